@@ -65,6 +65,15 @@ void BatchPass::KeepToLabels(const Batch::Member& member) {
   }
 }
 
+void BatchPass::Handicap(const Batch::Member& member, float margin) {
+  for (size_t position = 0; position < member.length; ++position) {
+    for (const Label label : examples_.LabelsAt(*member.example, position)) {
+      if (label < scorer_.labels())
+        states_[(member.first_row + position) * stride_ + label] -= margin;
+    }
+  }
+}
+
 std::span<const Label> BatchPass::KnownPath(const Batch::Member& member) const {
   return {&batch_->labels[member.first_row], member.length};
 }

@@ -33,6 +33,8 @@ class BatchPass {
   void ScoreDirection(const float* direction);
   void AddLogLossCurvature(const Batch::Member& member, EdgeSink edge_sink);
 
+  // Takes `margin` off the scores of the example's own labels, so that they must win by more.
+  void Handicap(const Batch::Member& member, float margin);
   // Returns the path's score. The second finds the best that agrees with the example's labels.
   double BestPath(const Batch::Member& member, std::vector<Label>& path);
   double BestLabelledPath(const Batch::Member& member, std::vector<Label>& path);

@@ -12,6 +12,12 @@ namespace {
 
 // AROW's r. At CRFsuite's 1, variances shrink so soon that accuracy is half a point or more lower.
 constexpr float kArowCaution = 10;
+// From nothing, the perceptron's step sets only a scale. This one is that of a calibrated model, so
+// a warm start keeps what it knew.
+constexpr float kPerceptronStep = 1.0F / 16;
+// It also learns from a label that is right by less than this, which gains it a few tenths of a
+// point.
+constexpr float kPerceptronMargin = 5 * kPerceptronStep;
 
 class Online {
  public:
@@ -50,6 +56,7 @@ class Online {
     const float importance = member.example->weight;
     BatchPass& pass = updater_.pass();
     pass.Score(batch);
+    if (job_.algorithm == Algorithm::kPerceptron) pass.Handicap(member, kPerceptronMargin);
     const double best_score = pass.BestPath(member, best_);
     const double shortfall = best_score - pass.BestLabelledPath(member, right_);
     size_t mistakes = 0;
@@ -81,7 +88,7 @@ class Online {
     if (job_.algorithm == Algorithm::kPassiveAggressive)
       return std::min(1.0, (shortfall + std::sqrt(mistakes)) / spread);
     if (job_.algorithm == Algorithm::kArow) return (shortfall + mistakes) / (spread + kArowCaution);
-    return 1;
+    return kPerceptronStep;
   }
 
   const OptimizerJob& job_;

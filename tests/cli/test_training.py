@@ -67,12 +67,15 @@ def test_other_optimisers_reach_it_too(shared, model, algorithm, within):
     assert report["objective"] == pytest.approx(CRFSUITE["seg"][1], rel=within)
 
 
-@pytest.mark.parametrize("algorithm", ["perceptron", "pa", "arow"])
-def test_online_methods_are_accurate_and_calibrated(shared, model, algorithm):
+# The accuracies are python-crfsuite's, after ten epochs.
+@pytest.mark.parametrize(
+    ("algorithm", "theirs"), [("perceptron", 0.9246), ("pa", 0.9256), ("arow", 0.9071)]
+)
+def test_online_methods_are_accurate_and_calibrated(shared, model, algorithm, theirs):
     report = train(model, *seg(shared, "--algorithm", algorithm, "--max-iterations", 10))
     found = evaluate(model, shared / "workloads/seg/test.txt")
     assert "temperature" in report["log"]
-    assert found["accuracy"] > 0.915
+    assert found["accuracy"] > theirs - 0.002
     assert found["calibration_error"] < 0.02
 
 
@@ -254,6 +257,17 @@ def test_the_report_cannot_overwrite_the_model(tmp_path, model):
 def test_an_online_warm_start_stays_calibrated(entities, model):
     train(model, ENTITIES, "--init", entities, "--algorithm", "perceptron")
     assert evaluate(model, EXAMPLES / "entities/test.txt")["calibration_error"] < 0.06
+
+
+@pytest.mark.parametrize("algorithm", ["perceptron", "pa", "arow"])
+def test_an_online_warm_start_keeps_what_the_model_knew(shared, tmp_path, model, algorithm):
+    folder, earlier = shared / "workloads/pos", tmp_path / "earlier.ctag"
+    blocks = (folder / "train.txt").read_text().strip().split("\n\n")
+    flags = ["-", "--template", folder / "template", "--max-iterations", 30]
+    train(earlier, *flags, stdin="\n\n".join(blocks[:3000]))
+    train(model, "-", "--init", earlier, "--algorithm", algorithm, stdin="\n\n".join(blocks[-300:]))
+    before, after = (evaluate(each, folder / "test.txt")["accuracy"] for each in (earlier, model))
+    assert after > before - 0.01
 
 
 @pytest.mark.parametrize("algorithm", ["lbfgs", "newton"])
