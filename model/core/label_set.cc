@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "model/core/text.h"
+
 namespace chaintag {
 
 absl::Status CheckLabelName(std::string_view name) {
@@ -68,7 +70,9 @@ absl::StatusOr<LabelSet> LabelSet::Build(std::vector<std::string> names, Scheme 
     }
     set.types_[type].push_back(label);
     set.meanings_.push_back({*role, type});
+    set.name_starts_.push_back(set.joined_names_.append(name).size());
   }
+  set.joined_names_.append(kSlack, 0);
   return set;
 }
 

@@ -44,6 +44,10 @@ class LabelSet {
   size_t size() const { return names_.size(); }
   const std::vector<std::string>& names() const { return names_; }
   const std::string& operator[](Label label) const { return names_[label]; }
+  // The same name, with the slack after it that CopyWithSlack needs.
+  std::string_view WithSlack(Label label) const {
+    return {&joined_names_[name_starts_[label]], name_starts_[label + 1] - name_starts_[label]};
+  }
   std::optional<Label> Find(std::string_view name) const;
   // Like Find, with an error that lists the labels.
   absl::StatusOr<Label> Require(std::string_view name) const;
@@ -85,6 +89,8 @@ class LabelSet {
   static std::optional<Role> RoleOf(std::string_view name, Scheme scheme);
 
   std::vector<std::string> names_;
+  std::string joined_names_;
+  std::vector<size_t> name_starts_{0};
   absl::flat_hash_map<std::string, Label> ids_;
   Scheme scheme_ = Scheme::kNone;
   std::vector<Meaning> meanings_;

@@ -65,6 +65,16 @@ inline char* CopyText(std::string_view text, char* out) {
   return out + size;
 }
 
+// The same in whole blocks, so that short texts need no branch. It reads and writes up to kSlack
+// bytes past the ends.
+inline constexpr size_t kSlack = 32;
+inline char* CopyWithSlack(std::string_view text, char* out) {
+  std::memcpy(out, text.data(), kSlack);
+  for (size_t i = kSlack; i < text.size(); i += kSlack)
+    std::memcpy(out + i, text.data() + i, kSlack);
+  return out + text.size();
+}
+
 inline bool IsBlank(char byte) { return byte == ' ' || byte == '\t'; }
 
 inline std::string_view TrimEnd(std::string_view text) {

@@ -200,7 +200,7 @@ class ColumnSyntax final : public RowSyntax {
     return absl::OkStatus();
   }
 
-  absl::Status WrongWidth(Cells cells) const {
+  [[gnu::noinline]] absl::Status WrongWidth(Cells cells) const {
     std::string_view advice = "Does a token hold a space? Then put tabs between the columns.";
     if (cells.size() < width_) {
       const bool spaced = cells[0].find(' ') != std::string_view::npos;

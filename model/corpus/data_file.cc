@@ -78,7 +78,7 @@ absl::Status DataFile::Settle() {
     CHAINTAG_TRY(At(name(), sample.line, outcome.status()));
     settled = *outcome;
   }
-  if (!text.empty()) first_block_ = {std::move(text.append(kCursorSlack, '\n')), 1};
+  if (!text.empty()) first_block_ = {std::move(text.append(kSlack, '\n')), 1};
   return absl::OkStatus();
 }
 
@@ -100,7 +100,7 @@ absl::StatusOr<bool> DataFile::NextBlock(Block& block) {
   }
   pending_.assign(text, end);
   text.resize(end);
-  text.append(kCursorSlack, '\n');
+  text.append(kSlack, '\n');
   block.first_line = std::exchange(
       pending_line_, reader_.line() - std::count(pending_.begin(), pending_.end(), '\n'));
   return true;

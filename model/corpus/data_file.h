@@ -12,10 +12,10 @@ namespace chaintag {
 
 // Whole sequences of a file, which can be parsed apart from the rest.
 struct Block {
-  std::string text;  // With kCursorSlack bytes after the last line.
+  std::string text;  // With kSlack bytes after the last line.
   size_t first_line = 0;
 
-  Cursor Start() const { return {{text.data(), text.size() - kCursorSlack}, first_line}; }
+  Cursor Start() const { return {{text.data(), text.size() - kSlack}, first_line}; }
 };
 
 // A data file of any format, read as a stream of blocks.

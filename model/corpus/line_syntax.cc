@@ -36,7 +36,7 @@ class TextSyntax : public Syntax {
       return sequence.text ? Slice(*sequence.text, result.tokens[position])
                            : sequence.columns[0][position];
     };
-    size_t most = 1;
+    size_t most = 1 + kSlack;
     for (size_t position = 0; position < result.labels.size(); ++position)
       most += token(position).size() + model.labels[result.labels[position]].size() +
               kConfidenceSize + 3;
@@ -46,10 +46,10 @@ class TextSyntax : public Syntax {
       const Label label = result.labels[position];
       if (as_words && position > 0 && !model.labels.Continues(result.labels[position - 1], label))
         *next++ = ' ';
-      next = CopyText(token(position), next);
+      next = CopyWithSlack(token(position), next);
       if (as_words) continue;
       *next++ = '\t';
-      next = CopyText(model.labels[label], next);
+      next = CopyWithSlack(model.labels.WithSlack(label), next);
       if (!result.confidence.empty()) {
         *next++ = '\t';
         next =

@@ -1,56 +1,13 @@
 #include "model/corpus/row_syntax.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
 #include "model/core/text.h"
+#include "model/corpus/line_split.h"
 
 namespace chaintag {
-namespace {
-
-static_assert(std::endian::native == std::endian::little);
-
-constexpr size_t kBytesAtOnce = 24;
-static_assert(kBytesAtOnce <= kCursorSlack);
-
-// A bit for each of the next bytes that is at most a space.
-uint32_t LowBytesOf(const char* text) {
-  constexpr uint64_t kEachByte = 0x0101'0101'0101'0101;
-  constexpr uint64_t kGathersBits = 0x0102'0408'1020'4080;
-  uint32_t bits = 0;
-  for (size_t i = 0; i < kBytesAtOnce; i += 8) {
-    uint64_t bytes = 0;
-    std::memcpy(&bytes, text + i, 8);
-    const uint64_t above_space = ((bytes & (kEachByte * 0x7F)) + kEachByte * (0x7F - ' ')) | bytes;
-    bits |= (((~above_space >> 7) & kEachByte) * kGathersBits >> 56) << i;
-  }
-  return bits;
-}
-
-// Splits the line at `text`, and returns where the next one starts.
-[[gnu::always_inline]] inline const char* SplitLine(const char* text, bool at_spaces,
-                                                    std::vector<std::string_view>& cells,
-                                                    bool& has_space) {
-  cells.clear();
-  for (const char* start = text;; text += kBytesAtOnce) {
-    for (uint32_t bits = LowBytesOf(text); bits != 0; bits &= bits - 1) {
-      const char* end = text + std::countr_zero(bits);
-      const char byte = *end;
-      if (byte != '\t' && byte != '\n' && (byte != ' ' || !at_spaces)) {
-        has_space = true;
-        continue;
-      }
-      if (end != start) cells.emplace_back(start, end);
-      start = end + 1;
-      if (byte == '\n') return start;
-    }
-  }
-}
-
-}  // namespace
 
 std::array<char, kConfidenceSize> ConfidenceText(float probability) {
   constexpr int kMillion = 1'000'000;
@@ -62,45 +19,60 @@ std::array<char, kConfidenceSize> ConfidenceText(float probability) {
   return text;
 }
 
-[[gnu::always_inline]] inline RowSyntax::LineKind RowSyntax::TakeLine(
-    Cursor& cursor, bool before_first_row, std::vector<std::string_view>& cells) const {
-  const char* start = cursor.rest.data();
-  bool has_space = false;
-  const char* next = SplitLine(start, separator_ == Separator::kSpaces, cells, has_space);
-  cursor.rest.remove_prefix(next - start);
-  if (has_space) {
-    const auto blank = [](std::string_view cell) { return TrimEnd(cell).empty(); };
-    while (!cells.empty() && blank(cells.back())) cells.pop_back();
-    // A cell of nothing but a space is that character, as a token.
-    for (size_t i = 0; separator_ == Separator::kTabs && i < cells.size(); ++i) {
-      if (!blank(cells[i])) cells[i] = Trim(cells[i]);
-    }
+[[gnu::noinline]] RowSyntax::Line RowSyntax::Tidy(std::string_view text, bool before_first_row,
+                                                  size_t count, std::string_view* cells) const {
+  const auto blank = [](std::string_view cell) { return TrimEnd(cell).empty(); };
+  while (count != 0 && blank(cells[count - 1])) --count;
+  // A cell of nothing but a space is that character, as a token.
+  for (size_t i = 0; separator_ == Separator::kTabs && i < count; ++i) {
+    if (!blank(cells[i])) cells[i] = Trim(cells[i]);
   }
   // An empty first field is a missing label.
-  if (separator_ == Separator::kTabsAlone && *start == '\t' && !cells.empty())
-    cells.emplace(cells.begin(), start, 0);
-  if (cells.empty() || (cells[0].starts_with("-DOCSTART-") &&
-                        (cells[0] == "-DOCSTART-" || cells[0].starts_with("-DOCSTART- "))))
-    return LineKind::kBreak;
-  if (before_first_row && *start == '#' && IsComment(TrimEnd({start, next - 1})))
-    return LineKind::kComment;
-  return LineKind::kRow;
+  if (separator_ == Separator::kTabsAlone && text.starts_with('\t') && count != 0) {
+    std::copy_backward(cells, cells + count, cells + count + 1);
+    cells[0] = text.substr(0, 0);
+    ++count;
+  }
+  if (count == 0 || cells[0] == "-DOCSTART-" || cells[0].starts_with("-DOCSTART- "))
+    return {LineKind::kBreak, 0};
+  if (before_first_row && text.starts_with('#') && IsComment(TrimEnd(text)))
+    return {LineKind::kComment, 0};
+  return {LineKind::kRow, count};
+}
+
+[[gnu::always_inline]] inline RowSyntax::Line RowSyntax::TakeLine(
+    const char*& text, bool before_first_row, std::vector<std::string_view>& cells) const {
+  const char* start = text;
+  SplitLine line;
+  while ((line = Split(start, separator_ == Separator::kSpaces, cells)).next == nullptr)
+    [[unlikely]] cells.resize(2 * cells.size() + 2 * kSlack);
+  text = line.next;
+  // It takes one of these to make a line anything but a row of those cells.
+  const char first = *start;
+  if (line.has_space || first == '#' || first == '-' || static_cast<uint8_t>(first) <= ' ')
+      [[unlikely]]
+    return Tidy({start, text - 1}, before_first_row, line.cells, cells.data());
+  return {LineKind::kRow, line.cells};
 }
 
 absl::Status RowSyntax::Parse(Cursor& cursor, Record& record) const {
   record.Clear();
-  const char* start = cursor.rest.data();
-  for (bool ended = false; !ended && !cursor.rest.empty(); ++cursor.line) {
-    const LineKind kind = TakeLine(cursor, !record.is_sequence, record.cells);
-    if (kind == LineKind::kRow) {
+  const char* const start = cursor.rest.data();
+  const char* const end = start + cursor.rest.size();
+  const char* text = start;
+  for (bool ended = false; !ended && text != end; ++cursor.line) {
+    const Line line = TakeLine(text, !record.is_sequence, record.cells);
+    if (line.kind == LineKind::kRow) {
       if (!std::exchange(record.is_sequence, true)) record.line = cursor.line;
-      CHAINTAG_TRY(AddRow(record.cells, record));
+      CHAINTAG_TRY(AddRow({record.cells.data(), line.cells}, record));
       if (purpose_.model == nullptr && record.row_lines.size() < record.label_slots.size())
         record.row_lines.push_back(cursor.line);
+    } else {
+      record.comments += line.kind == LineKind::kComment ? 1 : 0;
+      ended = line.kind == LineKind::kBreak && record.is_sequence;
     }
-    record.comments += kind == LineKind::kComment ? 1 : 0;
-    ended = kind == LineKind::kBreak && record.is_sequence;
   }
+  cursor.rest = {text, end};
   record.source = {start, cursor.rest.data()};
   return absl::OkStatus();
 }
@@ -127,21 +99,15 @@ void RowSyntax::Write(const Record& record, const Result& result, const ModelInf
   size_t size = record.source.size();
   for (const Label label : result.labels) size += labels[label].size() + extra;
   const size_t start = out.size();
-  out.resize(start + size + kCursorSlack);
+  out.resize(start + size + kSlack);
   char* next = &out[start];
   const char* copied = record.source.data();
-  // Whole blocks, since both sides have slack, and most rows fit in one or two.
-  const auto copy_source_up_to = [&](const char* end) {
-    for (ptrdiff_t i = 0; i < end - copied; i += kCursorSlack)
-      std::memcpy(next + i, copied + i, kCursorSlack);
-    next += end - copied;
-  };
   for (size_t position = 0; position < result.labels.size(); ++position) {
     const std::string_view slot = record.label_slots[position];
-    copy_source_up_to(slot.data());
+    next = CopyWithSlack({copied, slot.data()}, next);
     copied = slot.data() + slot.size();
     if (!before_label_.empty()) *next++ = before_label_[0];
-    next = CopyText(labels[result.labels[position]], next);
+    next = CopyWithSlack(labels.WithSlack(result.labels[position]), next);
     if (!result.confidence.empty()) {
       *next++ = before_label_[0];
       next =
@@ -149,7 +115,7 @@ void RowSyntax::Write(const Record& record, const Result& result, const ModelInf
     }
     if (!after_label_.empty()) *next++ = after_label_[0];
   }
-  copy_source_up_to(record.source.data() + record.source.size());
+  next = CopyWithSlack({copied, record.source.data() + record.source.size()}, next);
   out.resize(next - out.data());
 }
 
@@ -157,9 +123,13 @@ std::vector<RowSyntax::Row> RowSyntax::SampleRows(Cursor cursor) const {
   constexpr size_t kSampleRows = 200;
   std::vector<Row> rows;
   std::vector<std::string_view> cells;
-  for (bool in_sequence = false; !cursor.rest.empty() && rows.size() < kSampleRows; ++cursor.line) {
-    in_sequence = TakeLine(cursor, !in_sequence, cells) == LineKind::kRow;
-    if (in_sequence) rows.push_back({cursor.line, cells});
+  const char* text = cursor.rest.data();
+  for (bool in_sequence = false;
+       text != cursor.rest.data() + cursor.rest.size() && rows.size() < kSampleRows;
+       ++cursor.line) {
+    const Line line = TakeLine(text, !in_sequence, cells);
+    in_sequence = line.kind == LineKind::kRow;
+    if (in_sequence) rows.push_back({cursor.line, {cells.data(), cells.data() + line.cells}});
   }
   return rows;
 }

@@ -44,7 +44,7 @@ class RowSyntax : public Syntax {
     record.label_slots.push_back(slot);
     if (purpose_.needs_labels) AddKnownLabel(label, record.sequence);
   }
-  static std::string_view After(std::string_view cell) { return cell.substr(cell.size()); }
+  static std::string_view After(std::string_view cell) { return {cell.data() + cell.size(), 0}; }
 
   // The first rows of the text, for Settle.
   std::vector<Row> SampleRows(Cursor cursor) const;
@@ -60,8 +60,16 @@ class RowSyntax : public Syntax {
 
  private:
   enum class LineKind { kBreak, kComment, kRow };
-  LineKind TakeLine(Cursor& cursor, bool before_first_row,
-                    std::vector<std::string_view>& cells) const;
+  struct Line {
+    LineKind kind;
+    size_t cells;
+  };
+  // Moves `text` past a line, and puts its cells at the start of `cells`.
+  Line TakeLine(const char*& text, bool before_first_row,
+                std::vector<std::string_view>& cells) const;
+  // For a line that may be out of the ordinary. There is room for one more cell.
+  Line Tidy(std::string_view text, bool before_first_row, size_t count,
+            std::string_view* cells) const;
   void AddKnownLabel(std::string_view label, Sequence& sequence) const;
 };
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/core/model_info.h"
+#include "model/core/text.h"
 #include "model/corpus/record.h"
 
 namespace chaintag {
@@ -40,12 +41,11 @@ struct Purpose {
   }
 };
 
-// Whole lines of text, followed in memory by kCursorSlack more bytes that may be read.
+// Whole lines of text, followed in memory by kSlack more bytes that may be read.
 struct Cursor {
   std::string_view rest;
   size_t line;
 };
-inline constexpr size_t kCursorSlack = 32;
 
 // How one file is parsed and how results are written back in its form. Once it has settled,
 // threads may share it.

@@ -140,9 +140,9 @@ void Attributes::FillFromContext(size_t length, bool with_texts, AttributeScratc
     const std::span<const TextHash> parent(
         &scratch.values[attribute.parent].hashes[attributes_[attribute.parent].reach], length);
     if (attribute.source == Source::kShare) {
-      static const uint64_t kTrue = HashText("true").Id();
+      static const uint64_t kTrue = HashText("true").id;
       const size_t count = std::count_if(parent.begin(), parent.end(),
-                                         [](const TextHash& hash) { return hash.Id() == kTrue; });
+                                         [](const TextHash& hash) { return hash.id == kTrue; });
       const Mark& quarters = NumberMark((4 * count + length - 1) / length);
       std::fill_n(&values.hashes[attribute.reach], length, quarters.hash);
       if (with_texts) std::fill_n(&values.texts[attribute.reach], length, quarters.text);

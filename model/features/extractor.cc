@@ -17,19 +17,24 @@ struct PartReader {
   TextHash following;
 };
 
-// A body is hashed from its end. The usual ones are `kPlain`: no part is absolute, and no text
-// follows the last.
+// A body is hashed from its end.
 template <bool kPlain, class Parts>
-void MakeKeys(const Parts parts, uint64_t seed, int position, std::span<Key> keys) {
+void MakeKeys(const Parts parts, uint64_t seed, const KeyLines table, int position,
+              std::span<Key> keys) {
   for (size_t i = 0; i < keys.size(); ++i) {
     size_t index = parts.size();
-    uint64_t hash = kPlain ? parts[--index].hashes[i].LooseId() : kEmptyText.Id();
-    if (kPlain && index == 0) hash = parts[0].hashes[i].Id();
+    uint64_t hash = kPlain ? parts[--index].hashes[i].id : kEmptyText.id;
     while (index-- > 0)
       hash = parts[index].hashes[kPlain ? i : i * parts[index].step].Before(
           parts[index].following.LooselyBefore(hash));
     keys[i] = {hash + seed, position++, 1};
+    table.Prefetch(hash + seed);
   }
+}
+
+void AddKey(const Group& group, const Key& key, Extraction& out) {
+  out.tables[static_cast<size_t>(group.kind)].Prefetch(key.hash);
+  out.Append(1)[0] = key;
 }
 
 }  // namespace
@@ -49,6 +54,8 @@ absl::StatusOr<Extractor> Extractor::Create(const FeatureSpec& spec, const Input
         group.kind == FeatureKind::kEdge && group.role == Group::Role::kTemplate;
   }
   extractor.PlanWords(lines.Width());
+  for (const size_t index : extractor.regular_groups_)
+    extractor.regular_lines_ += extractor.groups_[index].members.size();
   for (const WordPlan& plan : extractor.word_plans_) {
     extractor.margin_ =
         std::max<size_t>(extractor.margin_, std::max(-plan.first_position, plan.end_position - 1));
@@ -125,53 +132,55 @@ size_t Extractor::IndexOf(const GroupPart& part, int position, size_t length) co
   return attributes_[part.attribute].reach + row;
 }
 
-void Extractor::AddKeys(const Group& group, int begin, int end, Extraction& out) const {
-  if (begin >= end) return;
-  const size_t count = end - begin;
-  out.keys.resize(out.keys.size() + count);
-  const std::span<Key> keys = std::span(out.keys).last(count);
-  std::array<PartReader, kMaxMacrosInLine> parts;
-  size_t size = 0;
-  bool is_plain = !group.parts.empty() && group.parts.back().following.empty();
-  bool has_values = false;
-  for (const GroupPart& part : group.parts) {
-    parts[size++] = {
-        &out.attributes.values[part.attribute].hashes[IndexOf(part, begin, out.length)],
-        part.absolute ? 0U : 1U, part.following_hash};
-    is_plain &= !part.absolute;
-    has_values |= attributes_[part.attribute].source == Source::kNumber;
+template <size_t kParts>
+[[gnu::noinline]] void Extractor::MakeKeysOf(const Group& group, int begin, std::span<Key> keys,
+                                             const Extraction& out) const {
+  std::array<PartReader, kParts != 0 ? kParts : kMaxMacrosInLine> parts;
+  const size_t size = kParts != 0 ? kParts : group.parts.size();
+  for (size_t index = 0; index < size; ++index) {
+    const GroupPart& part = group.parts[index];
+    parts[index] = {&out.attributes.values[part.attribute].hashes[IndexOf(part, begin, out.length)],
+                    part.absolute ? 0U : 1U, part.following_hash};
   }
-  switch (is_plain ? size : 0) {
-    case 1:
-      MakeKeys<true>(std::array{parts[0]}, group.seed, begin, keys);
-      break;
-    case 2:
-      MakeKeys<true>(std::array{parts[0], parts[1]}, group.seed, begin, keys);
-      break;
-    case 3:
-      MakeKeys<true>(std::array{parts[0], parts[1], parts[2]}, group.seed, begin, keys);
-      break;
-    default:
-      MakeKeys<false>(std::span(parts).first(size), group.seed, begin, keys);
-  }
-  for (size_t index = 0; has_values && index < size; ++index) {
+  const KeyLines table = out.tables[static_cast<size_t>(group.kind)];
+  if constexpr (kParts != 0) return MakeKeys<true>(parts, group.seed, table, begin, keys);
+  MakeKeys<false>(std::span(parts).first(size), group.seed, table, begin, keys);
+  for (size_t index = 0; index < size; ++index) {
     const GroupPart& part = group.parts[index];
     if (attributes_[part.attribute].source != Source::kNumber) continue;
     const float* numbers =
         &out.attributes.values[part.attribute].numbers[IndexOf(part, begin, out.length)];
-    for (size_t i = 0; i < count; ++i)
+    for (size_t i = 0; i < keys.size(); ++i)
       keys[i].value =
           std::clamp(keys[i].value * numbers[i * parts[index].step], -kMaxValue, kMaxValue);
+  }
+}
+
+[[gnu::always_inline]] inline void Extractor::AddKeys(const Group& group, int begin, int end,
+                                                      Extraction& out) const {
+  if (begin >= end) return;
+  const std::span<Key> keys = out.Append(end - begin);
+  switch (group.is_plain ? group.parts.size() : 0) {
+    case 1:
+      return MakeKeysOf<1>(group, begin, keys, out);
+    case 2:
+      return MakeKeysOf<2>(group, begin, keys, out);
+    case 3:
+      return MakeKeysOf<3>(group, begin, keys, out);
+    default:
+      return MakeKeysOf<0>(group, begin, keys, out);
   }
 }
 
 void Extractor::AddNgramKeys(const Group& group, Extraction& out) const {
   const GroupPart& part = group.parts[0];
   const AttributeValues& values = out.attributes.values[part.attribute];
-  const uint64_t tail = part.following_hash.Id();
+  const uint64_t tail = part.following_hash.id;
   for (size_t i = 0; i < values.hashes.size(); ++i) {
-    out.keys.push_back({values.hashes[i].Before(tail) + group.seed,
-                        static_cast<int>(values.positions[i]) - part.offset, 1});
+    AddKey(group,
+           {values.hashes[i].Before(tail) + group.seed,
+            static_cast<int>(values.positions[i]) - part.offset, 1},
+           out);
   }
 }
 
@@ -204,7 +213,7 @@ void Extractor::AddAllKeys(const Group& group, const FeatureInput& input, Extrac
   if (group.role == Group::Role::kNamed) {
     for (int position = 0; position < length; ++position) {
       for (const NamedFeature& feature : (*input.features)[position])
-        out.keys.push_back({group.KeyOf(HashText(feature.name)), position, feature.value});
+        AddKey(group, {group.KeyOf(HashText(feature.name)), position, feature.value}, out);
     }
   } else if (HasNgrams(group)) {
     AddNgramKeys(group, out);
@@ -212,7 +221,7 @@ void Extractor::AddAllKeys(const Group& group, const FeatureInput& input, Extrac
     AddKeys(group, group.kind == FeatureKind::kEdge ? 1 : 1 - static_cast<int>(group.slots), length,
             out);
   }
-  if (group.kind == FeatureKind::kState) out.state_end = out.keys.size();
+  if (group.kind == FeatureKind::kState) out.state_end = out.size;
 }
 
 absl::Status Extractor::Run(const FeatureInput& input, WordMemory* memory, Extraction& out) const {
@@ -230,7 +239,7 @@ absl::Status Extractor::Run(const FeatureInput& input, WordMemory* memory, Extra
   }
   attributes_.FillFromContext(input.length, memory == nullptr, scratch);
 
-  out.keys.clear();
+  out.size = 0;
   out.group_ends.clear();
 
   out.length = input.length;
@@ -238,11 +247,14 @@ absl::Status Extractor::Run(const FeatureInput& input, WordMemory* memory, Extra
   if (memory == nullptr) {
     for (const Group& group : groups_) {
       AddAllKeys(group, input, out);
-      out.group_ends.push_back(out.keys.size());
+      out.group_ends.push_back(out.size);
     }
   } else {
-    for (const size_t index : regular_groups_) AddAllKeys(groups_[index], input, out);
-    out.regular_end = out.keys.size();
+    for (const size_t index : regular_groups_) {
+      const Group& group = groups_[index];
+      AddKeys(group, 1 - static_cast<int>(group.slots), static_cast<int>(input.length), out);
+    }
+    out.regular_end = out.state_end = out.size;
     for (const size_t index : other_groups_) AddAllKeys(groups_[index], input, out);
   }
   return absl::OkStatus();
@@ -266,7 +278,7 @@ void Extractor::ExtractWord(size_t column, std::string_view word, Extraction& ou
   FillColumn(column, {&word, 1}, true, scratch).IgnoreError();
   for (const size_t id : word_plans_[column].shared)
     *shared++ = scratch.values[id].hashes[attributes_[id].reach];
-  out.keys.clear();
+  out.size = 0;
   out.length = 1;
   for (size_t index = 0; index < groups_.size(); ++index) {
     if (word_columns_[index] != column) continue;
@@ -277,14 +289,14 @@ void Extractor::ExtractWord(size_t column, std::string_view word, Extraction& ou
       AddKeys(group, -group.parts[0].offset, 1 - group.parts[0].offset, out);
     }
   }
-  out.state_end = out.keys.size();
+  out.state_end = out.size;
 }
 
 void Extractor::ExtractFixed(Fixed which, Extraction& out) const {
   out.attributes.values.resize(attributes_.size());
   for (size_t id = 0; id < attributes_.size(); ++id)
     attributes_.Prepare(id, 0, false, out.attributes);
-  out.keys.clear();
+  out.size = 0;
   out.length = 0;
   for (size_t index = 0; index < groups_.size(); ++index) {
     const Group& group = groups_[index];
@@ -299,7 +311,7 @@ void Extractor::ExtractFixed(Fixed which, Extraction& out) const {
       if (which == Fixed::kAfterEnd) AddKeys(group, first_word, 0, out);
     }
   }
-  out.state_end = out.keys.size();
+  out.state_end = out.size;
 }
 
 void Extractor::Body(const FeatureInput& input, const Extraction& extraction, size_t group,

@@ -5,29 +5,29 @@
 
 #include "model/core/buffer.h"
 #include "model/features/groups.h"
+#include "model/features/keys.h"
 
 namespace chaintag {
-
-// One look-up. `position` is that of the group's slot 0, so it may lie just outside the sequence.
-struct Key {
-  uint64_t hash;
-  int32_t position;
-  float value;
-};
 
 // A sequence's keys, and the scratch space that made them. For one thread.
 struct Extraction {
   Buffer<Key> keys;  // Group by group: regular groups, other state groups, edge groups.
+  size_t size = 0;   // Those past it are only room.
   std::vector<size_t> group_ends;  // Into `keys`, if every key was asked for.
   size_t regular_end = 0;
   size_t state_end = 0;
   size_t length = 0;
   AttributeScratch attributes;
+  std::array<KeyLines, 2> tables;  // For each kind of feature. Optional.
 
-  std::span<const Key> StateKeys() const { return {keys.data(), state_end}; }
-  std::span<const Key> EdgeKeys() const {
-    return {keys.data() + state_end, keys.data() + keys.size()};
+  std::span<Key> Append(size_t count) {
+    size += count;
+    if (keys.size() < size) keys.resize(size);
+    return {&keys[size - count], count};
   }
+  std::span<const Key> AllKeys() const { return {keys.data(), size}; }
+  std::span<const Key> StateKeys() const { return {keys.data(), state_end}; }
+  std::span<const Key> EdgeKeys() const { return AllKeys().subspan(state_end); }
   std::span<const Key> KeysOf(size_t group) const {
     return {keys.data() + (group == 0 ? 0 : group_ends[group - 1]),
             keys.data() + group_ends[group]};
@@ -78,6 +78,8 @@ class Extractor {
   // from 1 - slots on.
   const std::vector<size_t>& regular_groups() const { return regular_groups_; }
 
+  size_t regular_lines() const { return regular_lines_; }
+
   // How the features of one column's words fall, if steps make them worth remembering.
   struct WordPlan {
     std::vector<size_t> attributes;  // That need no context.
@@ -108,6 +110,9 @@ class Extractor {
                     AttributeScratch& scratch) const;
   // Adds the group's keys for positions [begin, end).
   void AddKeys(const Group& group, int begin, int end, Extraction& out) const;
+  // For a plain group of that many parts, or with 0 for any group.
+  template <size_t kParts>
+  void MakeKeysOf(const Group& group, int begin, std::span<Key> keys, const Extraction& out) const;
   void AddNgramKeys(const Group& group, Extraction& out) const;
   void AddAllKeys(const Group& group, const FeatureInput& input, Extraction& out) const;
   bool HasNgrams(const Group& group) const;
@@ -119,6 +124,7 @@ class Extractor {
   std::vector<size_t> word_columns_;  // For each group: the remembered column that is all it reads.
   std::vector<size_t> regular_groups_;
   std::vector<size_t> other_groups_;  // That ExtractWith has keys for.
+  size_t regular_lines_ = 0;
   size_t margin_ = 0;
   bool has_edge_keys_ = false;
 };

@@ -56,6 +56,12 @@ absl::StatusOr<Group> GroupOfOne(const TemplateLine& line, const FeatureSpec& sp
     group.parts.push_back(
         {attribute, macro.offset, macro.absolute, macro.following, HashText(macro.following)});
   }
+  group.is_plain = !group.parts.empty() && group.parts.back().following.empty() &&
+                   std::none_of(group.parts.begin(), group.parts.end(), [&](const GroupPart& part) {
+                     const Attribute::Source source = attributes[part.attribute].source;
+                     return part.absolute || source == Attribute::Source::kNumber ||
+                            source == Attribute::Source::kNgrams;
+                   });
   return group;
 }
 

@@ -1,9 +1,10 @@
 // A feature means its whole expanded string, but that string is never built. This hash composes
 // under concatenation, so each cell is hashed once and features combine integers:
 //
-//   hash(s) = Σ s[i] · base^i + base^size      modulo the prime 2^61 - 1
+//   hash(s) = Σ (s[i] + 1) · base^(i + 1)      modulo the prime 2^61 - 1
 //
-// Two given strings collide with a chance of about their length in 2^61. No hash is ever stored.
+// Two given strings collide with a chance of about their length in 2^61. Every byte is multiplied,
+// so any bits of a hash can place it in a table. No hash is ever stored.
 #pragma once
 
 #include <algorithm>
@@ -29,8 +30,8 @@ constexpr uint64_t Reduce(uint64_t sum) { return (sum & kPrime) + (sum >> 61); }
 
 // Not reduced: below factor + 2^61 + addend.
 constexpr uint64_t LooseMultiplyAdd(uint64_t power, uint64_t factor, uint64_t addend) {
-  const Wide product = Wide{power} * factor;
-  return static_cast<uint64_t>(product >> 64) + (static_cast<uint64_t>(product) >> 3) + addend;
+  // As two products, since GCC would take one of 128 bits through memory.
+  return static_cast<uint64_t>(Wide{power} * factor >> 64) + (power * factor >> 3) + addend;
 }
 
 constexpr uint64_t MultiplyAdd(uint64_t power, uint64_t factor, uint64_t addend) {
@@ -48,32 +49,35 @@ inline constexpr auto kTerms = [] {
   std::array<std::array<uint64_t, 256>, kRun> terms{};
   for (size_t place = 0; place < kRun; ++place) {
     for (size_t byte = 0; byte < 256; ++byte)
-      terms[place][byte] = MultiplyAdd(kPowers[place], byte, 0);
+      terms[place][byte] = MultiplyAdd(kPowers[place + 1], byte + 1, 0);
   }
   return terms;
+}();
+
+// [size]: the terms of the zeros that fill a shorter run out.
+inline constexpr auto kFillers = [] {
+  std::array<uint64_t, kRun + 1> fillers{};
+  for (size_t size = kRun; size-- > 0;) fillers[size] = fillers[size + 1] + kTerms[size][0];
+  return fillers;
 }();
 
 }  // namespace hash_internal
 
 // A piece of text, ready to be put in front of others.
 struct TextHash {
-  uint64_t sum;
+  uint64_t id;     // The hash of the text alone.
   uint64_t power;  // 8 · base^size
 
   // The hash of this text followed by the text whose hash is `rest`.
-  uint64_t Before(uint64_t rest) const { return hash_internal::MultiplyAdd(power, rest, sum); }
-  // These two save reducing what is about to be multiplied again. They are for Before's `rest`
-  // alone.
+  uint64_t Before(uint64_t rest) const { return hash_internal::MultiplyAdd(power, rest, id); }
+  // Saves reducing what is about to be multiplied again. It is for Before's `rest` alone.
   uint64_t LooselyBefore(uint64_t rest) const {
-    return hash_internal::LooseMultiplyAdd(power, rest, sum);
+    return hash_internal::LooseMultiplyAdd(power, rest, id);
   }
-  uint64_t LooseId() const { return sum + power / 8; }
 
   TextHash FollowedBy(const TextHash& next) const {
-    return {Before(next.sum), 8 * hash_internal::MultiplyAdd(power, next.power / 8, 0)};
+    return {Before(next.id), 8 * hash_internal::MultiplyAdd(power, next.power / 8, 0)};
   }
-  // The hash of the text alone.
-  uint64_t Id() const { return hash_internal::Reduce(LooseId()); }
   bool IsEmpty() const { return power == 8; }
 };
 
@@ -85,10 +89,10 @@ inline constexpr TextHash kEmptyText{0, 8};
   static_assert(std::endian::native == std::endian::little);
   using hash_internal::kTerms;
   const auto byte = [text](size_t place) { return static_cast<uint8_t>(text[place]); };
-  uint64_t sum = 0;
+  uint64_t sum = -hash_internal::kFillers[size];
   if (size < 4) {
-    sum = kTerms[0][byte(0)] + kTerms[1][byte(size / 2) & -(size / 2)] +
-          kTerms[2][byte(size - 1) & -(size & size / 2)];
+    sum += hash_internal::kFillers[3] + kTerms[0][byte(0)] +
+           kTerms[1][byte(size / 2) & -(size / 2)] + kTerms[2][byte(size - 1) & -(size & size / 2)];
   } else {
     uint32_t last = 0;
     std::memcpy(&last, text + size - 4, 4);

@@ -5,7 +5,7 @@
 #include <unicode/uchar.h>
 #include <unicode/utext.h>
 
-#include <absl/strings/ascii.h>
+#include <array>
 #include <memory>
 
 #include "model/core/text.h"
@@ -50,18 +50,39 @@ bool IsSpace(UChar32 code_point) {
          ((code_point < ' ' || code_point >= 0x80) && u_isUWhiteSpace(code_point) != 0);
 }
 
-// Most of a text is plain words, each perhaps with one mark after it, which need no search. Takes
-// one and the space after it, if that is what comes next.
-bool TakePlainWord(std::string_view text, size_t& index, Column& tokens) {
+// Marks that are tokens by themselves. Those that are kBetween can also join what stands on both
+// sides of them, as in 3.5 and don't.
+enum class Ascii : uint8_t { kOther, kAlphanumeric, kMark, kBetween };
+
+constexpr auto kAscii = [] {
+  std::array<Ascii, 256> kinds{};
+  for (const auto& [first, last] : {std::pair{'0', '9'}, {'A', 'Z'}, {'a', 'z'}})
+    std::fill(&kinds[first], &kinds[last + 1], Ascii::kAlphanumeric);
+  for (const char mark : std::string_view("!\"#$%&()*+-/<=>?[]")) kinds[mark] = Ascii::kMark;
+  for (const char mark : std::string_view("',.:;")) kinds[mark] = Ascii::kBetween;
+  return kinds;
+}();
+
+// Most of a text is ASCII words and marks that need no search. If nothing else comes before the
+// next space, takes them and that space.
+bool TakePlainWords(std::string_view text, size_t& index, Column& tokens, size_t limit) {
+  const auto kind_at = [text](size_t place) {
+    return place < text.size() ? kAscii[static_cast<uint8_t>(text[place])] : Ascii::kOther;
+  };
+  const size_t before = tokens.size();
   size_t end = index;
-  while (end < text.size() && absl::ascii_isalnum(text[end])) ++end;
-  const auto ends_at = [text](size_t place) { return place == text.size() || text[place] == ' '; };
-  const bool has_mark = !ends_at(end);
-  if (has_mark && !(ends_at(end + 1) &&
-                    std::string_view(".,;:!?)\"-").find(text[end]) != std::string_view::npos))
-    return false;
-  if (end != index) tokens.emplace_back(&text[index], end - index);
-  if (has_mark) tokens.emplace_back(&text[end++], 1);
+  while (end < text.size() && text[end] != ' ' && tokens.size() <= limit) {
+    const size_t start = end++;
+    const Ascii kind = kind_at(start);
+    if (kind == Ascii::kAlphanumeric) {
+      while (kind_at(end) == Ascii::kAlphanumeric) ++end;
+    } else if (kind == Ascii::kOther || (kind == Ascii::kBetween && start != index &&
+                                         kind_at(end) == Ascii::kAlphanumeric)) {
+      tokens.resize(before);
+      return false;
+    }
+    tokens.emplace_back(&text[start], end - start);
+  }
   index = end + 1;
   return true;
 }
@@ -71,7 +92,7 @@ bool TakePlainWord(std::string_view text, size_t& index, Column& tokens) {
 void Tokenize(Tokenizer tokenizer, std::string_view text, Column& tokens, size_t limit) {
   tokens.clear();
   for (size_t index = 0; index < text.size() && tokens.size() <= limit;) {
-    if (tokenizer == Tokenizer::kWords && TakePlainWord(text, index, tokens)) continue;
+    if (tokenizer == Tokenizer::kWords && TakePlainWords(text, index, tokens, limit)) continue;
     const size_t start = index;
     size_t end = index;
     while (index < text.size() && !IsSpace(NextCodePoint(text, index))) end = index;

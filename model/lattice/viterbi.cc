@@ -1,9 +1,7 @@
 #include "model/lattice/viterbi.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/lattice/viterbi.cc"
@@ -18,15 +16,8 @@ namespace chaintag::HWY_NAMESPACE {
 template <class Shape, class Test>
 HWY_INLINE uint64_t BitsOf(Shape shape, size_t first, const Test& test) {
   uint64_t all = 0;
-  for (size_t i = 0; i < 64 && first + i < shape.Stride(); i += hn::Lanes(shape.d)) {
-    // Highway asks for room for eight bytes. Only those that it wrote are read, so that the
-    // compiler keeps them in a register.
-    std::array<uint8_t, 8> bytes;
-    hn::StoreMaskBits(shape.d, test(first + i), bytes.data());
-    uint16_t bits = 0;
-    std::memcpy(&bits, bytes.data(), (hn::Lanes(shape.d) + 7) / 8);
-    all |= uint64_t{bits} << i;
-  }
+  for (size_t i = 0; i < 64 && first + i < shape.Stride(); i += hn::Lanes(shape.d))
+    all |= MaskBits(shape.d, test(first + i)) << i;
   return all;
 }
 

@@ -32,13 +32,13 @@ HitPlan::HitPlan(std::span<const Hit> hits, size_t stride, size_t rows, bool in_
   const auto fits = [=](const Hit& hit) {
     return in_registers && !hit.row.sparse() && hit.value == 1;
   };
-  const auto row_of = [=](const Hit& hit) { return hit.target / static_cast<uint32_t>(stride); };
+
   std::map<uint32_t, Layers> widths;
   for (const Hit& hit : hits) {
     if (!fits(hit)) continue;
     std::vector<uint32_t>& depths = widths[hit.row.shape].depths;
     depths.resize(rows);
-    ++depths[row_of(hit)];
+    ++depths[hit.position];
   }
   size_t size = kStrandSlack;
   for (auto& [cells, layers] : widths) {
@@ -47,7 +47,7 @@ HitPlan::HitPlan(std::span<const Hit> hits, size_t stride, size_t rows, bool in_
   }
   Buffer<Hit> loose;
   for (const Hit& hit : hits) {
-    if (!fits(hit) || !widths[hit.row.shape].Add(hit.row.begin, row_of(hit))) loose.push_back(hit);
+    if (!fits(hit) || !widths[hit.row.shape].Add(hit.row.begin, hit.position)) loose.push_back(hit);
   }
   begins_.reserve(size);
   for (const auto& [cells, layers] : widths) AddLayers(cells, layers);
@@ -56,8 +56,8 @@ HitPlan::HitPlan(std::span<const Hit> hits, size_t stride, size_t rows, bool in_
   targets_.shrink_to_fit();
   // In this order, each row is fetched once and the branches over them repeat.
   std::sort(loose.begin(), loose.end(), [](const Hit& a, const Hit& b) {
-    return std::tuple(a.row.shape, a.row.begin, a.target) <
-           std::tuple(b.row.shape, b.row.begin, b.target);
+    return std::tuple(a.row.shape, a.row.begin, a.position) <
+           std::tuple(b.row.shape, b.row.begin, b.position);
   });
   loose_.assign(loose.begin(), loose.end());
 }

@@ -68,7 +68,7 @@ class RowIndex::Builder {
           continue;
         }
         const uint64_t key = producer.overlap.empty()
-                                 ? producer.lead.Before(body_hash.Id()) + group.seed
+                                 ? producer.lead.Before(body_hash.id) + group.seed
                                  : group.KeyOf(HashText(body.substr(producer.overlap.size())));
         AddLink(key, producer, feature);
       }
@@ -81,31 +81,26 @@ class RowIndex::Builder {
 
   // Gives each distinct key a slot, and merges runs that have the same key.
   absl::Status Insert(RowIndex& index) {
-    constexpr size_t kSlotsPerKey = 2;
+    constexpr size_t kKeysPerBucket = 2;
     constexpr size_t kAhead = 16;
-    index.slots_.resize(kSlotsPerKey * runs_.size() + 1);
+    index.buckets_.resize(runs_.size() / kKeysPerBucket + 1);
     for (uint32_t id = 0; id < runs_.size(); ++id) {
-      if (id + kAhead < runs_.size()) index.finder().Prefetch(runs_[id + kAhead].key);
+      if (id + kAhead < runs_.size()) index.lines().Prefetch(runs_[id + kAhead].key);
       Run& run = runs_[id];
-      run.slot = index.finder().Home(run.key);
-      while (index.slots_[run.slot].row.shape != 0 &&
-             (index.slots_[run.slot].key & ~Slot::kPassed) != run.key) {
-        index.slots_[run.slot].key |= Slot::kPassed;
-        run.slot = index.finder().Next(run.slot);
-      }
-      Slot& slot = index.slots_[run.slot];
-      if (slot.row.shape == 0) slot = {run.key, {.begin = id, .shape = 1}};
-      run.owner = slot.row.begin;
+      run.in_index = &Claim(index, run.key);
+      if (run.in_index->shape == 0) *run.in_index = {.begin = id, .shape = 1};
+      run.owner = run.in_index->begin;
       if (run.owner != id) runs_[run.owner].weights += run.weights;
       if (runs_[run.owner].group != run.group) return Invalid("two of its features have one hash");
     }
     return absl::OkStatus();
   }
 
-  absl::Status Allocate(RowIndex& index, Buffer<float>& cells) {
+  absl::Status Allocate(Buffer<float>& cells) {
     // A pair costs about as much time as this many dense cells, and less memory.
     constexpr size_t kCellsPerPair = 7;
     size_t end = cells.size();
+
     for (uint32_t id = 0; id < runs_.size(); ++id) {
       Run& run = runs_[id];
       if (run.owner != id) continue;
@@ -116,13 +111,18 @@ class RowIndex::Builder {
       const bool sparse = pairs * kCellsPerPair < width;
       const auto size = static_cast<uint32_t>(sparse ? 2 * pairs : width);
       run.row = {static_cast<uint32_t>(end), sparse ? size | Row::kSparse : size};
-      index.slots_[run.slot].row = run.row;
+      *run.in_index = run.row;
       end += size;
       if (end > INT32_MAX) return TooLarge("its weights need more than the limit of 8 GiB");
     }
     // With room for the little that the scorer adds after it.
     cells.reserve(end + end / 64);
     cells.resize(end, 0);
+    // The pairs that pad a sparse row add 0 to different scores, or each would wait for the last.
+    for (const Run& run : runs_) {
+      for (uint32_t pair = 1; run.row.sparse() && pair < Row::kPairsAtOnce; ++pair)
+        cells[run.row.begin + run.row.cells() - 2 * pair] = std::bit_cast<float>(pair);
+    }
     return absl::OkStatus();
   }
 
@@ -156,7 +156,7 @@ class RowIndex::Builder {
     uint64_t key;
     uint32_t group;
     uint32_t weights = 0;
-    uint32_t slot = 0;
+    Row* in_index = nullptr;
     uint32_t owner = 0;  // The first run with this key.
     Row row = {};
   };
@@ -165,6 +165,24 @@ class RowIndex::Builder {
     uint32_t feature;
     uint32_t slot;
   };
+
+  // The row of the key's slot, which is empty if the key is new.
+  static Row& Claim(RowIndex& index, uint64_t key) {
+    for (size_t at = index.lines().HomeOf(key);; at = (at + 1) % index.buckets_.size()) {
+      Bucket& bucket = index.buckets_[at];
+      size_t slot = 0;
+      bool is_found = false;
+      for (size_t i = 0; i < Bucket::kSlots; ++i) {
+        is_found |= (bucket.rows[i].shape == 0) | ((bucket.keys[i] & ~Bucket::kPassed) == key);
+        slot += is_found ? 0 : 1;
+      }
+      if (is_found) {
+        bucket.keys[slot] |= key;
+        return bucket.rows[slot];
+      }
+      bucket.keys.back() |= Bucket::kPassed;
+    }
+  }
 
   void AddLink(uint64_t key, const Producer& producer, uint32_t feature) {
     if (runs_.empty() || runs_.back().key != key || runs_.back().group != producer.group)
@@ -193,7 +211,7 @@ absl::StatusOr<RowIndex> RowIndex::Build(const std::vector<Group>& groups, Featu
   Builder builder(groups, kind, table, labels);
   CHAINTAG_TRY(builder.Link());
   CHAINTAG_TRY(builder.Insert(index));
-  CHAINTAG_TRY(builder.Allocate(index, cells));
+  CHAINTAG_TRY(builder.Allocate(cells));
   builder.Fill(cells, places, first_weight);
   return index;
 }

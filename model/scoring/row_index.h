@@ -31,14 +31,17 @@ struct WeightCells {
 // Leads from keys to rows, for one kind of feature. Immutable, so threads may share it.
 class RowIndex {
  public:
-  struct Slot {
-    // Keys leave this bit free. It says that another key was pushed on from this slot to the next,
-    // so most searches for a key that is not there end at once.
+  // A cache line. A key is in the first bucket from its home on that had room for it.
+  struct Bucket {
+    static constexpr size_t kSlots = 4;
+    // Keys leave this bit free. In the last one it says that some key found no room here, so most
+    // searches for a key that is not there end at once.
     static constexpr uint64_t kPassed = uint64_t{1} << 63;
 
-    uint64_t key = 0;
-    Row row = {};
+    std::array<uint64_t, kSlots> keys = {};
+    std::array<Row, kSlots> rows = {};
   };
+  static_assert(sizeof(Bucket) == KeyLines::kLineSize);
 
   // Appends the rows to `cells`. If there are `places`, notes each weight there, numbering the
   // table's weights from `first_weight`.
@@ -47,35 +50,21 @@ class RowIndex {
                                         Buffer<float>& cells, WeightCells* places,
                                         size_t first_weight);
 
-  // A view of the table, which a loop can keep in registers.
-  class Finder {
-   public:
-    explicit Finder(std::span<const Slot> slots) : slots_(slots) {}
+  KeyLines lines() const {
+    return {reinterpret_cast<const char*>(buckets_.data()), static_cast<uint32_t>(buckets_.size())};
+  }
 
-    void Prefetch(uint64_t key) const { __builtin_prefetch(&slots_[Home(key)]); }
-    Row Find(uint64_t key) const {
-      size_t index = Home(key);
-      while ((slots_[index].key ^ key) > Slot::kPassed) [[unlikely]] index = Next(index);
-      // No branch, since whether a key is there cannot be predicted.
-      const uint64_t is_there = (slots_[index].key ^ key) << 1 == 0 ? 1 : 0;
-      return std::bit_cast<Row>(std::bit_cast<uint64_t>(slots_[index].row) & -is_there);
-    }
-
-    size_t Next(size_t index) const { return index + 1 == slots_.size() ? 0 : index + 1; }
-    size_t Home(uint64_t key) const {
-      return (hash_internal::Wide{key * 0x9E37'79B9'7F4A'7C15} * slots_.size()) >> 64;
-    }
-
-   private:
-    std::span<const Slot> slots_;
-  };
-  Finder finder() const { return Finder(slots_); }
-  Row Find(uint64_t key) const { return finder().Find(key); }
+  // Writes a hit for each key that has a row, and returns their number. There must be room for one
+  // a key. It starts to fetch each row from `cells`.
+  size_t FindHits(std::span<const Key> keys, const float* cells, Hit* hits) const;
+  // The same for sparse rows alone. For each key, writes where its dense row begins, or 0.
+  size_t FindRows(std::span<const Key> keys, const float* cells, uint32_t* dense_begins,
+                  Hit* sparse_hits) const;
 
  private:
   class Builder;
 
-  Buffer<Slot> slots_;
+  Buffer<Bucket> buckets_;
 };
 
 }  // namespace chaintag

@@ -15,6 +15,11 @@ namespace chaintag::HWY_NAMESPACE {
 // Rare rows are far apart, so each is asked for this many hits before it is needed.
 constexpr size_t kRowsAhead = 16;
 
+template <class Shape>
+HWY_INLINE ptrdiff_t OffsetOf(Shape shape, const Hit& hit) {
+  return hit.position * static_cast<ptrdiff_t>(shape.Stride());
+}
+
 // to += value · from, for a whole number of rows.
 template <class Shape>
 HWY_INLINE void AddScaled(Shape shape, const float* from, size_t count, float value, float* to) {
@@ -44,7 +49,7 @@ void AddRowsKernel(const float* cells, std::span<const Hit> hits, size_t stride,
       const Hit hit = hits[index];
       if (index + kRowsAhead < hits.size())
         __builtin_prefetch(cells + hits[index + kRowsAhead].row.begin);
-      float* target = scores + hit.target;
+      float* target = scores + OffsetOf(shape, hit);
       if (hit.row.sparse()) {
         EachPair(cells, hit.row, [=](size_t offset, size_t cell) HWY_ATTR {
           target[offset] += hit.value * cells[cell];
@@ -93,7 +98,7 @@ void AddRowGradientsKernel(const float* cells, std::span<const Hit> hits, size_t
       const uint32_t ahead = hits[std::min(index + kRowsAhead, hits.size() - 1)].row.begin;
       __builtin_prefetch(cells + ahead);
       __builtin_prefetch(gradient + ahead);
-      const float* source = derivatives + hit.target;
+      const float* source = derivatives + OffsetOf(shape, hit);
       if (hit.row.sparse()) {
         EachPair(cells, hit.row, [=](size_t offset, size_t cell) HWY_ATTR {
           gradient[cell] += hit.value * source[offset];

@@ -22,10 +22,10 @@ struct Row {
   uint32_t cells() const { return shape & ~kSparse; }
 };
 
-// A row, to be added `value` times to the scores that start at `target`.
+// A row, to be added `value` times to the scores from those of `position` on.
 struct Hit {
   Row row;
-  uint32_t target;
+  int32_t position;
   float value;
 };
 

@@ -54,7 +54,7 @@ absl::StatusOr<Scorer> Scorer::Create(const Extractor& extractor, const ModelInf
   for (const Group& group : extractor.groups()) {
     if (group.role != Group::Role::kTransition) continue;
     scorer.transition_hits_.push_back(
-        {scorer.index(FeatureKind::kEdge).Find(group.KeyOf(kEmptyText)), 0, 1});
+        {scorer.FindRow(FeatureKind::kEdge, group.KeyOf(kEmptyText)), 0, 1});
   }
   scorer.RefreshTransitions();
   if (places == nullptr) scorer.transitions_.PrepareForDecoding();
@@ -90,63 +90,32 @@ void Scorer::RefreshTransitions() {
 }
 
 void Scorer::AddBoundaryHits(size_t first_row, size_t length, Buffer<Hit>& hits) const {
-  for (const Row row : start_rows_)
-    hits.push_back({row, static_cast<uint32_t>(first_row * stride_), 1});
+  for (const Row row : start_rows_) hits.push_back({row, static_cast<int32_t>(first_row), 1});
   for (const Row row : stop_rows_)
-    hits.push_back({row, static_cast<uint32_t>((first_row + length - 1) * stride_), 1});
+    hits.push_back({row, static_cast<int32_t>(first_row + length - 1), 1});
 }
 
-// Calls keep(index of the key, its row) and appends the hits for which that returns 1, with no
-// branch on it, since none could be predicted.
-template <class Keep>
-void Scorer::FindEach(std::span<const Key> keys, size_t first_row, Buffer<Hit>& hits,
-                      const Keep& keep) const {
-  const RowIndex::Finder rows = index(FeatureKind::kState).finder();
-
-  for (const Key& key : keys) rows.Prefetch(key.hash);
-  hits.resize(hits.size() + keys.size());
-  Hit* next = hits.data() + hits.size() - keys.size();
-  const float* cells = cells_.data();
-  const auto stride = static_cast<uint32_t>(stride_);
-  const auto base = static_cast<uint32_t>(first_row);
-  for (size_t i = 0; i < keys.size(); ++i) {
-    const Row row = rows.Find(keys[i].hash);
-    __builtin_prefetch(cells + row.begin);
-    std::memcpy(&next->row, &row, sizeof row);
-    next->target = (base + keys[i].position) * stride;
-    next->value = keys[i].value;
-    next += keep(i, row);
-  }
-  hits.resize(next - hits.data());
+void Scorer::FindHits(FeatureKind kind, std::span<const Key> keys, Buffer<Hit>& hits) const {
+  const size_t first = hits.size();
+  hits.resize(first + keys.size());
+  hits.resize(first + index(kind).FindHits(keys, cells_.data(), hits.data() + first));
 }
 
-void Scorer::FindStateHits(std::span<const Key> keys, size_t first_row, Buffer<Hit>& hits) const {
-  FindEach(keys, first_row, hits, [](size_t /*index*/, Row row) { return row.shape != 0 ? 1 : 0; });
-}
-
-void Scorer::FindStateRows(std::span<const Key> keys, size_t first_row, uint32_t* dense_begins,
-                           Buffer<Hit>& sparse_hits) const {
-  FindEach(keys, first_row, sparse_hits, [dense_begins](size_t index, Row row) {
-    const uint32_t is_sparse = row.shape / Row::kSparse;
-    dense_begins[index] = row.begin & (is_sparse - 1);
-    return is_sparse;
-  });
-}
-
-void Scorer::FindEdgeHits(std::span<const Key> keys, Buffer<Hit>& hits) const {
-  for (const Key& key : keys) {
-    const Row row = index(FeatureKind::kEdge).Find(key.hash);
-    if (row.shape != 0) hits.push_back({row, static_cast<uint32_t>(key.position), key.value});
-  }
+Row Scorer::FindRow(FeatureKind kind, uint64_t hash) const {
+  const Key key{hash, 0, 1};
+  Hit hit{};
+  return index(kind).FindHits({&key, 1}, cells_.data(), &hit) != 0 ? hit.row : Row{};
 }
 
 void AppendByPosition(std::span<const Hit> hits, size_t length, Ragged<Hit>& lists) {
-  const auto is_step = [length](const Hit& hit) { return hit.target > 0 && hit.target < length; };
+  const auto is_step = [length](const Hit& hit) {
+    return hit.position > 0 && std::cmp_less(hit.position, length);
+  };
   // A counting sort. Each list's end counts its hits, then marks its start, then rises.
   lists.ends.resize(lists.size() + length, 0);
   const std::span<size_t> ends = std::span(lists.ends).last(length);
   for (const Hit& hit : hits) {
-    if (is_step(hit)) ++ends[hit.target];
+    if (is_step(hit)) ++ends[hit.position];
   }
   size_t total = lists.items.size();
   for (size_t& end : ends) {
@@ -155,7 +124,7 @@ void AppendByPosition(std::span<const Hit> hits, size_t length, Ragged<Hit>& lis
   }
   lists.items.resize(total);
   for (const Hit& hit : hits) {
-    if (is_step(hit)) lists.items[ends[hit.target]++] = {hit.row, 0, hit.value};
+    if (is_step(hit)) lists.items[ends[hit.position]++] = {hit.row, 0, hit.value};
   }
 }
 

@@ -59,13 +59,9 @@ class Scorer {
   std::span<const Hit> transition_hits() const { return transition_hits_; }
   // Start and stop weights, for a sequence in rows [first_row, first_row + length).
   void AddBoundaryHits(size_t first_row, size_t length, Buffer<Hit>& hits) const;
-  // Appends the hits of state keys, for a sequence that starts at `first_row`.
-  void FindStateHits(std::span<const Key> keys, size_t first_row, Buffer<Hit>& hits) const;
-  // The same for sparse rows. For each key, writes where its dense row begins, or a row of zeros.
-  void FindStateRows(std::span<const Key> keys, size_t first_row, uint32_t* dense_begins,
-                     Buffer<Hit>& sparse_hits) const;
-  // Appends the hits of edge keys, with their positions as their targets.
-  void FindEdgeHits(std::span<const Key> keys, Buffer<Hit>& hits) const;
+  // Appends the hits of those keys that have a row.
+  void FindHits(FeatureKind kind, std::span<const Key> keys, Buffer<Hit>& hits) const;
+  Row FindRow(FeatureKind kind, uint64_t hash) const;
 
   // Adds the scores of standardised vectors, by the weights in `cells`.
   void AddVectorScores(const float* cells, std::span<const float> vectors, float* states) const;
@@ -74,9 +70,6 @@ class Scorer {
                           float* gradient) const;
 
  private:
-  template <class Keep>
-  void FindEach(std::span<const Key> keys, size_t first_row, Buffer<Hit>& hits,
-                const Keep& keep) const;
   Row AddDenseRows(std::span<const float> values, WeightCells* places, size_t first_weight);
   Row AddMaskRow(const LabelSet& labels, bool at_start);
 
@@ -95,7 +88,7 @@ class Scorer {
   Transitions transitions_;
 };
 
-// Appends a list for each of `length` positions, of the edge hits whose target is that position.
+// Appends a list for each of `length` positions, of the edge hits at that position.
 void AppendByPosition(std::span<const Hit> hits, size_t length, Ragged<Hit>& lists);
 
 // Writes (vectors - mean) ∘ scale to `out`, which may be `vectors` itself.

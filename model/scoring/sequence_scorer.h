@@ -26,19 +26,26 @@ class SequenceScorer final : private WordMemory {
   // sum of the rows of its own features. A word's scores are the same whether or not it was here.
   struct Words {
     size_t capacity = 0;
+    int first_position = 0;
+    size_t slots = 0;
     size_t row_size = 0;
     absl::flat_hash_map<uint64_t, uint32_t> ids;
     Buffer<TextHash> hashes;
-    Buffer<float> rows;
+    Buffer<float> rows;  // The first is all zeros.
+    // Rows that are on their way from memory, and have yet to be added: where they begin, between
+    // rows of zeros, and the position of the first.
+    Buffer<uint32_t> waiting;
+    size_t waiting_from = 0;
   };
 
   std::span<const TextHash* const> Recall(size_t column, std::span<const std::string_view> cells,
                                           size_t position) override;
   void Learn(size_t column, std::string_view word, size_t id);
-  // Adds the rows of the keys in `word_extraction_` to scores whose row `first_row` is for position
-  // 0.
-  void AddExtracted(size_t first_row, float* scores);
-  void AddStateScores(size_t length);
+  // `scores` are those of position 0.
+  void AddKeyRows(std::span<const Key> keys, float* scores);
+  void AddWordRows(Words& words);
+  void SumFixedRows();
+  void AddRegularGroups(size_t length);
   void AddVectors(std::span<const float> vectors);
 
   const Extractor& extractor_;
@@ -46,21 +53,23 @@ class SequenceScorer final : private WordMemory {
   const Weights& weights_;
   Extraction extraction_;
   Buffer<Hit> hits_;
+
   Buffer<uint32_t> dense_begins_;
-  std::vector<Strand> strands_;
+  Buffer<Strand> strands_;
   Buffer<float> states_;
   Buffer<float> standardized_;
   Ragged<Hit> edge_hits_;
   EdgeHits edges_;
-  bool has_word_memory_ = false;
+
   std::vector<Words> words_;
   Extraction word_extraction_;
-  Buffer<Hit> word_hits_;
+
   std::vector<const TextHash*> word_hashes_;
 
-  // The sums of the extractor's fixed keys: one row, then the margins on both sides of the start,
-  // then of the end.
+  // The sums of the rows that every sequence has: at each position, at its first positions, and at
+  // its last.
   Buffer<float> fixed_;
+  std::array<Hit, 2> ends_;
   Buffer<float> first_row_;
 };
 

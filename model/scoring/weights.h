@@ -60,7 +60,7 @@ struct FeatureTable {
 
 // Identifies a feature's name, however it is split.
 inline uint64_t NameId(const TextHash& prefix, const TextHash& body) {
-  return prefix.FollowedBy(body).Id();
+  return prefix.FollowedBy(body).id;
 }
 
 class FeatureTableBuilder {

@@ -40,17 +40,18 @@ void ExampleUpdater::Collect(std::span<const Hit> hits, const float* derivatives
   const auto row_size = static_cast<uint32_t>(stride);
   for (const Hit& hit : hits) {
     const Row row = hit.row;
+    const uint32_t target = hit.position * row_size;
     if (row.sparse()) {
       for (size_t cell = row.begin; cell < row.begin + row.cells(); cell += 2) {
-        const float derivative = derivatives[hit.target + std::bit_cast<uint32_t>(cells[cell])];
+        const float derivative = derivatives[target + std::bit_cast<uint32_t>(cells[cell])];
         if (std::abs(derivative) > negligible_) Add(weight_at_[cell + 1], hit.value * derivative);
       }
       continue;
     }
-    for (size_t i = notable_.Begin(hit.target / row_size);
-         i < notable_.Begin((hit.target + row.cells()) / row_size); ++i) {
+    for (size_t i = notable_.Begin(hit.position);
+         i < notable_.Begin(hit.position + row.cells() / row_size); ++i) {
       const uint32_t offset = notable_.items[i];
-      Add(weight_at_[row.begin + offset - hit.target], hit.value * derivatives[offset]);
+      Add(weight_at_[row.begin + offset - target], hit.value * derivatives[offset]);
     }
   }
 }

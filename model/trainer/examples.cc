@@ -81,8 +81,8 @@ absl::Status Examples::SetFeatures(size_t index, const Extractor& extractor,
   CHAINTAG_TRY(extractor.Extract(input, extraction_));
   Example& example = examples_[index];
   example.state_count = extraction_.state_end;
-  example.occurrences.reserve(extraction_.keys.size());
-  for (const Key& key : extraction_.keys) entry_ids_.prefetch(key.hash);
+  example.occurrences.reserve(extraction_.size);
+  for (const Key& key : extraction_.AllKeys()) entry_ids_.prefetch(key.hash);
   std::string body;
   for (uint32_t group = 0; group < extractor.groups().size(); ++group) {
     const std::span<const Key> keys = extraction_.KeysOf(group);
@@ -101,11 +101,11 @@ absl::Status Examples::SetFeatures(size_t index, const Extractor& extractor,
   TextHash hash = HashText({reinterpret_cast<const char*>(example.vectors.data()),
                             std::min<size_t>(example.vectors.size(), 256) * sizeof(float)});
   for (const Column& column : input.columns) {
-    for (const std::string_view cell : column) hash.sum = HashText(cell).Before(hash.sum);
+    for (const std::string_view cell : column) hash.id = HashText(cell).Before(hash.id);
   }
   for (const auto& [name, value] : input.features->items)
-    hash.sum = HashText(name).Before((hash.sum >> 1) + std::bit_cast<uint32_t>(value));
-  example.input_hash = hash.sum;
+    hash.id = HashText(name).Before((hash.id >> 1) + std::bit_cast<uint32_t>(value));
+  example.input_hash = hash.id;
   return absl::OkStatus();
 }
 

@@ -72,7 +72,7 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const
   entry_rows.reserve(data.examples.entries().size());
   for (const Examples::Entry& entry : data.examples.entries()) {
     entry_rows.push_back(
-        problem.scorer_.index(data.extractor.groups()[entry.group].kind).Find(entry.key));
+        problem.scorer_.FindRow(data.extractor.groups()[entry.group].kind, entry.key));
   }
   problem.scorer_.ReleaseIndexes();
   // A batch's scores should fit in the cache, and every thread should get many batches.
@@ -145,10 +145,9 @@ void Problem::FindHits(std::span<const Row> entry_rows, bool is_alone, Batch& ba
       const Row row = entry_rows[entry];
       if (row.shape == 0) continue;
       if (i < example.state_count) {
-        hits.push_back(
-            {row, static_cast<uint32_t>((member.first_row + position) * scorer_.stride()), value});
+        hits.push_back({row, static_cast<int32_t>(member.first_row + position), value});
       } else {
-        edge_hits.push_back({row, static_cast<uint32_t>(position), value});
+        edge_hits.push_back({row, position, value});
       }
     }
     if (!data_->extractor.has_edge_keys()) continue;

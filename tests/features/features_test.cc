@@ -1,3 +1,7 @@
+#include <unicode/brkiter.h>
+
+#include <random>
+
 #include "model/features/extractor.h"
 #include "model/features/tokenizer.h"
 #include "model/features/wapiti_patterns.h"
@@ -37,6 +41,12 @@ std::string Apply(const std::string& steps, std::string_view token) {
 
 absl::Status Compile(const std::string& text) {
   return Extractor::Create({.name = "t", .text = text, .lists = {}}, {.columns = 2}).status();
+}
+
+TEST(TemplateTest, EntriesThatBeginAlmostAlikeStayApart) {
+  const FeatureSpec spec{.text = R"(U%x[0,0|list "l"])", .lists = {{"l", "A a\nB b\nC c\n"}}};
+  for (const Column& tokens : {Column{"A", "b"}, {"B", "a"}, {"B", "c"}, {"C", "b"}})
+    EXPECT_THAT(Expand(spec, {tokens})[0], testing::ElementsAre("UO:"));
 }
 
 TEST(TemplateTest, AFeatureIsItsWholeLineWithTheMacrosReplaced) {
@@ -129,6 +139,25 @@ TEST(TokenizerTest, EachSplitsInItsOwnWay) {
   EXPECT_THAT(Split(Tokenizer::kWords, "Don't pay $3.50, (ok)?"),
               ElementsAre("Don't", "pay", "$", "3.50", ",", "(", "ok", ")", "?"));
   EXPECT_THAT(Split(Tokenizer::kCharacters, "北 e\u0301x"), ElementsAre("北", "e\u0301", "x"));
+}
+
+TEST(TokenizerTest, AsciiSplitsWhereIcuSplitsIt) {
+  UErrorCode error = U_ZERO_ERROR;
+  const std::unique_ptr<icu::BreakIterator> breaks(
+      icu::BreakIterator::createWordInstance(icu::Locale::getRoot(), error));
+  std::mt19937 random;
+  for (int round = 0; round < 100'000; ++round) {
+    std::string text;
+    while (text.size() < 1U + round % 7)
+      text += random() % 2 == 0 ? "aZ7.',"[random() % 6] : static_cast<char>('!' + random() % 94);
+    const icu::UnicodeString wide = icu::UnicodeString::fromUTF8(text);
+    breaks->setText(wide);
+    Column expected;
+    for (int32_t start = 0, end = 0; (end = breaks->next()) != icu::BreakIterator::DONE;
+         start = end)
+      expected.emplace_back(&text[start], end - start);
+    ASSERT_EQ(Split(Tokenizer::kWords, text), expected);
+  }
 }
 
 TEST(TokenizerTest, OffsetsCountCodePointsAndBytes) {

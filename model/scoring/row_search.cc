@@ -1,0 +1,95 @@
+// Searches a RowIndex. Whether a key is there, where, and with what kind of row cannot be
+// predicted, so no branch depends on it.
+#include <bit>
+#include <cstring>
+
+#include "model/scoring/row_index.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "model/scoring/row_search.cc"
+#include <hwy/foreach_target.h>
+
+#include "model/lattice/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace chaintag::HWY_NAMESPACE {
+
+using Bucket = RowIndex::Bucket;
+
+// A bit for each slot that holds the key.
+HWY_INLINE uint64_t SlotsOf(const Bucket& bucket, uint64_t key) {
+  const hn::CappedTag<uint64_t, Bucket::kSlots> d;
+  uint64_t slots = 0;
+  for (size_t i = 0; i < Bucket::kSlots; i += hn::Lanes(d)) {
+    const auto keys = hn::And(hn::LoadU(d, &bucket.keys[i]), hn::Set(d, ~Bucket::kPassed));
+    slots |= MaskBits(d, hn::Eq(keys, hn::Set(d, key))) << i;
+  }
+  return slots;
+}
+
+// The bits of the key's row.
+HWY_INLINE uint64_t Search(KeyLines table, uint64_t key) {
+  const auto* buckets = reinterpret_cast<const Bucket*>(table.first);
+  const Bucket* bucket = buckets + table.HomeOf(key);
+  uint64_t slots = SlotsOf(*bucket, key);
+  while (slots < bucket->keys.back() / Bucket::kPassed) [[unlikely]] {
+      if (++bucket == buckets + table.count) bucket = buckets;
+      slots = SlotsOf(*bucket, key);
+    }
+  const Row& row = bucket->rows[std::countr_zero(slots) % Bucket::kSlots];
+  return std::bit_cast<uint64_t>(row) & -uint64_t{slots != 0};
+}
+
+// Keeps the hits for which keep(begin, shape) gives 1.
+template <class Keep>
+HWY_INLINE size_t SearchAll(KeyLines table, std::span<const Key> keys, const float* cells,
+                            Hit* hits, Keep keep) {
+  Hit* next = hits;
+  for (const Key& key : keys) {
+    const uint64_t row = Search(table, key.hash);
+    __builtin_prefetch(cells + static_cast<uint32_t>(row));
+    // A hit is a key with its row in place of its hash.
+    static_assert(offsetof(Hit, position) == offsetof(Key, position) &&
+                  offsetof(Hit, value) == offsetof(Key, value));
+    std::memcpy(next, &key, sizeof(Hit));
+    std::memcpy(&next->row, &row, sizeof row);
+    next += keep(static_cast<uint32_t>(row), static_cast<uint32_t>(row >> 32));
+  }
+  return next - hits;
+}
+
+HWY_FLATTEN size_t FindHitsKernel(KeyLines table, std::span<const Key> keys, const float* cells,
+                                  Hit* hits) {
+  return SearchAll(table, keys, cells, hits,
+                   [](uint32_t /*begin*/, uint32_t shape) { return shape != 0 ? 1 : 0; });
+}
+
+HWY_FLATTEN size_t FindRowsKernel(KeyLines table, std::span<const Key> keys, const float* cells,
+                                  uint32_t* dense_begins, Hit* sparse_hits) {
+  return SearchAll(table, keys, cells, sparse_hits, [&](uint32_t begin, uint32_t shape) {
+    const uint32_t is_sparse = shape / Row::kSparse;
+    *dense_begins++ = begin & (is_sparse - 1);
+    return is_sparse;
+  });
+}
+
+}  // namespace chaintag::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace chaintag {
+
+HWY_EXPORT(FindHitsKernel);
+HWY_EXPORT(FindRowsKernel);
+
+size_t RowIndex::FindHits(std::span<const Key> keys, const float* cells, Hit* hits) const {
+  return HWY_DYNAMIC_DISPATCH(FindHitsKernel)(lines(), keys, cells, hits);
+}
+
+size_t RowIndex::FindRows(std::span<const Key> keys, const float* cells, uint32_t* dense_begins,
+                          Hit* sparse_hits) const {
+  return HWY_DYNAMIC_DISPATCH(FindRowsKernel)(lines(), keys, cells, dense_begins, sparse_hits);
+}
+
+}  // namespace chaintag
+#endif
