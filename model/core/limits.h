@@ -13,6 +13,7 @@ inline constexpr size_t kMaxColumns = 1'000;
 inline constexpr size_t kMaxLabels = 4'096;
 inline constexpr size_t kMaxDimension = 65'536;
 inline constexpr size_t kMaxThreads = 1'024;
+inline constexpr size_t kMaxNameBytes = (size_t{4} << 30) - 1;  // Of all of a model's features.
 
 // With these two, no score can overflow single precision.
 inline constexpr float kMaxValue = 1e15F;  // Of a named feature, a vector's element or a bias.
@@ -25,6 +26,10 @@ inline absl::Status TooManySequences(size_t count, size_t limit) {
 
 inline absl::Status TooManyPositions(size_t limit) {
   return TooLarge("the sequence is longer than the limit of {} positions; split it", limit);
+}
+
+inline absl::Status TooManyNameBytes() {
+  return TooLarge("the features' names are past the limit of 4 GiB");
 }
 
 // What one sequence may ask of the tagger.

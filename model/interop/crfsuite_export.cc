@@ -129,11 +129,25 @@ absl::Status CheckCarried(const CompiledModel& compiled, bool without_template) 
                       : Invalid("CRFsuite's format cannot carry {}", fmt::join(lost, "; nor "));
 }
 
+absl::Status CheckSize(size_t bytes) {
+  return bytes <= UINT32_MAX ? absl::OkStatus()
+                             : TooLarge("the file would be past CRFsuite's limit of 4 GiB");
+}
+
+// Names share their parts, so a small model can have very many bytes of them.
+size_t LeastSizeOf(const FeatureTable& table) {
+  size_t bytes = table.weights.size() * sizeof(crfsuite::Feature);
+  for (const FeatureTable::Entry& entry : table.entries)
+    bytes += table.prefixes[entry.prefix].size() + table.bodies[entry.body].size();
+  return bytes;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ExportCrfsuite(const Model& model, bool without_template) {
   CHAINTAG_ASSIGN(const auto compiled, CompiledModel::Compile(model));
   CHAINTAG_TRY(CheckCarried(*compiled, without_template));
+  CHAINTAG_TRY(CheckSize(LeastSizeOf(model.weights.states)));
   crfsuite::Header header;
   crfsuite::ChunkHeader chunk;
   std::string out(sizeof header + sizeof chunk, '\0');
@@ -168,7 +182,7 @@ absl::StatusOr<std::string> ExportCrfsuite(const Model& model, bool without_temp
   out += StringTable(attributes);
   header.label_references_at = AppendReferences({'L', 'F', 'R', 'F'}, label_ends, 2, out);
   header.attribute_references_at = AppendReferences({'A', 'F', 'R', 'F'}, attribute_ends, 0, out);
-  if (out.size() > UINT32_MAX) return TooLarge("CRFsuite's format cannot carry more than 4 GiB");
+  CHAINTAG_TRY(CheckSize(out.size()));
   header.size = out.size();
   Overwrite(header, 0, out);
   Overwrite(chunk, sizeof header, out);

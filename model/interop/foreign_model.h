@@ -51,7 +51,6 @@ class LineReader {
  public:
   explicit LineReader(std::string_view text) : rest_(text) {}
 
-  bool AtEnd() const { return rest_.empty(); }
   std::string_view& rest() { return rest_; }
   // Without its line end, which it must have, or the file was cut.
   absl::StatusOr<std::string_view> Next(std::string_view what);

@@ -75,8 +75,6 @@ class FeatureTableBuilder {
   void EndFeature(std::string_view prefix, std::string_view body);
 
   size_t weight_count() const { return weights_.size(); }
-  // Whether offsets of 32 bits still reach everything.
-  bool Fits() const { return weights_.size() < INT32_MAX && body_bytes_.size() < UINT32_MAX; }
   FeatureTable Build() &&;
 
  private:

@@ -90,9 +90,8 @@ absl::Status Examples::SetFeatures(size_t index, const Extractor& extractor,
       const auto [found, is_new] = entry_ids_.try_emplace(keys[i].hash, entries_.size());
       if (is_new) {
         extractor.Body(input, extraction_, group, i, body);
+        if (bodies_.size() + body.size() > kMaxNameBytes) return TooManyNameBytes();
         bodies_.insert(bodies_.end(), body.begin(), body.end());
-        if (bodies_.size() > UINT32_MAX)
-          return TooLarge("the features' names are past the limit of 4 GiB");
         entries_.push_back({keys[i].hash, group, static_cast<uint32_t>(bodies_.size())});
       }
       example.occurrences.push_back({found->second, keys[i].position, keys[i].value});

@@ -63,6 +63,7 @@ class Examples {
   std::string PlaceOf(const Example& example, size_t position) const;
 
   const Buffer<Entry>& entries() const { return entries_; }
+  size_t body_bytes() const { return bodies_.size(); }
   std::string_view BodyOf(size_t entry) const {
     return {bodies_.data() + (entry == 0 ? 0 : entries_[entry - 1].body_end),
             bodies_.data() + entries_[entry].body_end};

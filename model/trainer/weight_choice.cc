@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "model/core/limits.h"
 #include "model/core/system.h"
 #include "model/lattice/lattice.h"
 #include "model/trainer/feature_counts.h"
@@ -258,6 +259,11 @@ absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data,
                                             ThreadTeam& team) {
   const size_t labels = data.model.info.labels.size();
   const size_t dimension = data.model.info.input.dimension;
+  // New names may all be added to the earlier model's.
+  if (init != nullptr && data.examples.body_bytes() + init->weights.states.bodies.bytes.size() +
+                                 init->weights.edges.bodies.bytes.size() >
+                             kMaxNameBytes)
+    return TooManyNameBytes();
   std::optional<Sightings> sightings(std::in_place, data, training);
   TableChooser states(FeatureKind::kState, data, options, *sightings, init, team);
   TableChooser edges(FeatureKind::kEdge, data, options, *sightings, init, team);

@@ -6,7 +6,7 @@ import resource
 
 import pytest
 
-from support.programs import SANITIZED, chaintag, refusal, tag_json, train, write
+from support.programs import PLAIN, SANITIZED, chaintag, refusal, tag_json, train, write
 
 ROW = "a X\n"
 
@@ -111,6 +111,23 @@ def test_a_small_model_whose_rows_would_be_huge(tmp_path, model):
     weights["states"] = {f"U:{i}": {"L0": 1} for i in range(5000)}
     path = write(tmp_path / "w.json", json.dumps(weights))
     assert "lines of the template share each weight" in refused("import", path, "-m", model)
+
+
+def test_a_model_whose_rows_would_be_past_their_limit(tmp_path, model):
+    """Each feature has a dense row of 4,096 cells for each of 64 lines."""
+    weights = weight_file(4096) | {"template": [f"U:%x[0,0|prefix {i + 1}]" for i in range(64)]}
+    row = dict.fromkeys(weights["labels"][:586], 1)
+    weights["states"] = {f"U:{i}": row for i in range(2**31 // 4096 // 64)}
+    path = write(tmp_path / "w.json", json.dumps(weights, separators=(",", ":")))
+    assert "limit of 8 GiB" in refused("import", path, "-m", model)
+
+
+def test_a_small_model_whose_export_would_be_huge(tmp_path, model):
+    template = write(tmp_path / "t", "U" * 2**16 + "%x[0,0]\n")
+    data = "".join(f"{i} L{i % 2}\n\n" for i in range(2**16))
+    train(model, "-", "-t", template, *PLAIN, "--max-iterations", 1, stdin=data)
+    flags = ["--to", "crfsuite", "--without-template", "--output", tmp_path / "out"]
+    assert "limit of 4 GiB" in refused("export", "-m", model, *flags)
 
 
 def test_a_sequence_whose_scores_would_be_huge(model):
