@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+
 #include "model/cli/commands.h"
 #include "model/interop/export.h"
 #include "model/store/model_file.h"

@@ -27,7 +27,7 @@ std::string Describe(const TrainProgress& progress, Algorithm algorithm, double 
   return fmt::format("{}{}iteration {}: {}{}, {:.1f} s", progress.stage,
                      progress.stage.empty() ? "" : ", ", progress.iteration,
                      FitsLikelihood(algorithm) ? fmt::format("objective {:.3f}", progress.objective)
-                                               : fmt::format("{} wrong labels", progress.objective),
+                                               : fmt::format("{} mistakes", progress.objective),
                      progress.dev_score
                          ? fmt::format(", dev {} {:.4f}", progress.dev_measure, *progress.dev_score)
                          : "",

@@ -29,7 +29,9 @@ inline absl::Status TooManyPositions(size_t limit) {
 }
 
 inline absl::Status TooManyNameBytes() {
-  return TooLarge("the features' names are past the limit of 4 GiB");
+  return TooLarge(
+      "the features' names are past the limit of {} GiB; join fewer cells in the template's lines",
+      (kMaxNameBytes + 1) >> 30);
 }
 
 // What one sequence may ask of the tagger.

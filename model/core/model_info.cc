@@ -1,4 +1,5 @@
 #include "model/core/model_info.h"
+
 #include "model/core/text.h"
 
 namespace chaintag {

@@ -9,7 +9,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace chaintag {
 
@@ -65,9 +64,10 @@ inline char* CopyText(std::string_view text, char* out) {
   return out + size;
 }
 
-// The same in whole blocks, so that short texts need no branch. It reads and writes up to kSlack
-// bytes past the ends.
+// Spare bytes after a text, with which it can be taken in whole blocks.
 inline constexpr size_t kSlack = 32;
+
+// CopyText for when both sides have that slack, so that short texts need no branch.
 inline char* CopyWithSlack(std::string_view text, char* out) {
   std::memcpy(out, text.data(), kSlack);
   for (size_t i = kSlack; i < text.size(); i += kSlack)

@@ -1,9 +1,10 @@
 #include "model/corpus/json_writer.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 namespace chaintag {
 

@@ -8,13 +8,13 @@
 #define HWY_TARGET_INCLUDE "model/corpus/line_split.cc"
 #include <hwy/foreach_target.h>
 
-#include "model/lattice/simd-inl.h"
+#include "model/core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace chaintag::HWY_NAMESPACE {
 
-HWY_FLATTEN SplitLine SplitKernel(const char* text, bool at_spaces, std::string_view* cells,
-                                  size_t room) {
+HWY_FLATTEN SplitCells SplitKernel(const char* text, bool at_spaces, std::string_view* cells,
+                                   size_t room) {
   const hn::CappedTag<uint8_t, kSlack> d;
   const uint64_t separators = 1 << '\t' | 1 << '\n' | uint64_t{at_spaces} << ' ';
   const char* start = text;
@@ -47,7 +47,7 @@ namespace chaintag {
 
 HWY_EXPORT(SplitKernel);
 
-SplitLine Split(const char* text, bool at_spaces, std::span<std::string_view> cells) {
+SplitCells SplitLine(const char* text, bool at_spaces, std::span<std::string_view> cells) {
   return HWY_DYNAMIC_DISPATCH(SplitKernel)(text, at_spaces, cells.data(), cells.size());
 }
 

@@ -6,7 +6,7 @@
 
 namespace chaintag {
 
-struct SplitLine {
+struct SplitCells {
   const char* next;  // Where the next line starts. Null if `cells` was too short.
   uint32_t cells = 0;
   bool has_space = false;  // Or a control character, in some cell.
@@ -14,6 +14,6 @@ struct SplitLine {
 
 // Splits a line at runs of tabs, and perhaps of spaces. It ends in a line feed, and kSlack bytes
 // after that may be read. The cells go to the start of `cells`, with room left for one more.
-SplitLine Split(const char* text, bool at_spaces, std::span<std::string_view> cells);
+SplitCells SplitLine(const char* text, bool at_spaces, std::span<std::string_view> cells);
 
 }  // namespace chaintag

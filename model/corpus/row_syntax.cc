@@ -43,8 +43,8 @@ std::array<char, kConfidenceSize> ConfidenceText(float probability) {
 [[gnu::always_inline]] inline RowSyntax::Line RowSyntax::TakeLine(
     const char*& text, bool before_first_row, std::vector<std::string_view>& cells) const {
   const char* start = text;
-  SplitLine line;
-  while ((line = Split(start, separator_ == Separator::kSpaces, cells)).next == nullptr)
+  SplitCells line;
+  while ((line = SplitLine(start, separator_ == Separator::kSpaces, cells)).next == nullptr)
     [[unlikely]] cells.resize(2 * cells.size() + 2 * kSlack);
   text = line.next;
   // It takes one of these to make a line anything but a row of those cells.

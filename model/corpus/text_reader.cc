@@ -1,7 +1,8 @@
 #include "model/corpus/text_reader.h"
-#include "model/core/text.h"
 
 #include <algorithm>
+
+#include "model/core/text.h"
 
 namespace chaintag {
 namespace {

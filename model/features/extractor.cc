@@ -5,7 +5,6 @@
 #include "model/core/limits.h"
 
 namespace chaintag {
-
 namespace {
 
 using Source = Attribute::Source;
@@ -241,7 +240,6 @@ absl::Status Extractor::Run(const FeatureInput& input, WordMemory* memory, Extra
 
   out.size = 0;
   out.group_ends.clear();
-
   out.length = input.length;
   out.regular_end = out.state_end = 0;
   if (memory == nullptr) {

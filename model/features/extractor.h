@@ -11,8 +11,9 @@ namespace chaintag {
 
 // A sequence's keys, and the scratch space that made them. For one thread.
 struct Extraction {
-  Buffer<Key> keys;  // Group by group: regular groups, other state groups, edge groups.
-  size_t size = 0;   // Those past it are only room.
+  // Group by group, those of edges last. From ExtractWith, the regular groups come first.
+  Buffer<Key> keys;
+  size_t size = 0;                 // Those past it are only room.
   std::vector<size_t> group_ends;  // Into `keys`, if every key was asked for.
   size_t regular_end = 0;
   size_t state_end = 0;
@@ -78,6 +79,7 @@ class Extractor {
   // from 1 - slots on.
   const std::vector<size_t>& regular_groups() const { return regular_groups_; }
 
+  // How many lines of the template they stand for.
   size_t regular_lines() const { return regular_lines_; }
 
   // How the features of one column's words fall, if steps make them worth remembering.

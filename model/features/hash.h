@@ -3,11 +3,11 @@
 //
 //   hash(s) = Σ (s[i] + 1) · base^(i + 1)      modulo the prime 2^61 - 1
 //
-// Two given strings collide with a chance of about their length in 2^61. Every byte is multiplied,
-// so any bits of a hash can place it in a table. No hash is ever stored.
+// Each process draws its own base, so two strings collide with a chance of about their length in
+// 2^61, even if they were chosen to. Every byte is multiplied, so any bits of a hash can place it
+// in a table. No hash is ever stored, and no result depends on one.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -20,11 +20,10 @@ namespace hash_internal {
 __extension__ using Wide = unsigned __int128;
 
 inline constexpr uint64_t kPrime = (uint64_t{1} << 61) - 1;
-inline constexpr uint64_t kBase = 0x0B5A'D4EC'EDA1'CE2B;
 inline constexpr size_t kRun = 8;
 
 // Powers are kept times 8, so that the high word of a product with one is the product over 2^61,
-// and 2^61 is 1. A result is the least one, unless that is below 3, which is as rare as a
+// and 2^61 is 1. A result is the least one, unless that is below 8, which is as rare as a
 // collision.
 constexpr uint64_t Reduce(uint64_t sum) { return (sum & kPrime) + (sum >> 61); }
 
@@ -38,28 +37,19 @@ constexpr uint64_t MultiplyAdd(uint64_t power, uint64_t factor, uint64_t addend)
   return Reduce(LooseMultiplyAdd(power, factor, addend));
 }
 
-inline constexpr auto kPowers = [] {
+struct Tables {
+  // For a base drawn at random.
+  Tables();
+
   std::array<uint64_t, kRun + 1> powers{8};
-  for (size_t i = 1; i <= kRun; ++i) powers[i] = 8 * MultiplyAdd(powers[i - 1], kBase, 0);
-  return powers;
-}();
-
-// [place][byte]: its term in the hash of a run. Eight of them fit in 64 bits.
-inline constexpr auto kTerms = [] {
-  std::array<std::array<uint64_t, 256>, kRun> terms{};
-  for (size_t place = 0; place < kRun; ++place) {
-    for (size_t byte = 0; byte < 256; ++byte)
-      terms[place][byte] = MultiplyAdd(kPowers[place + 1], byte + 1, 0);
-  }
-  return terms;
-}();
-
-// [size]: the terms of the zeros that fill a shorter run out.
-inline constexpr auto kFillers = [] {
+  // [size]: the terms of the zeros that fill a shorter run out.
   std::array<uint64_t, kRun + 1> fillers{};
-  for (size_t size = kRun; size-- > 0;) fillers[size] = fillers[size + 1] + kTerms[size][0];
-  return fillers;
-}();
+  // [place][byte]: its term in the hash of a run. Eight of them fit in 64 bits.
+  std::array<std::array<uint64_t, 256>, kRun> terms{};
+};
+
+// Being inline, it is made before any global of a file that includes this one.
+inline const Tables kTables;
 
 }  // namespace hash_internal
 
@@ -87,20 +77,20 @@ inline constexpr TextHash kEmptyText{0, 8};
 // fixed number, some of them twice.
 [[gnu::always_inline]] inline TextHash HashRun(const char* text, size_t size) {
   static_assert(std::endian::native == std::endian::little);
-  using hash_internal::kTerms;
+  const auto& [powers, fillers, terms] = hash_internal::kTables;
   const auto byte = [text](size_t place) { return static_cast<uint8_t>(text[place]); };
-  uint64_t sum = -hash_internal::kFillers[size];
+  uint64_t sum = -fillers[size];
   if (size < 4) {
-    sum += hash_internal::kFillers[3] + kTerms[0][byte(0)] +
-           kTerms[1][byte(size / 2) & -(size / 2)] + kTerms[2][byte(size - 1) & -(size & size / 2)];
+    sum += fillers[3] + terms[0][byte(0)] + terms[1][byte(size / 2) & -(size / 2)] +
+           terms[2][byte(size - 1) & -(size & size / 2)];
   } else {
     uint32_t last = 0;
     std::memcpy(&last, text + size - 4, 4);
     const uint64_t rest = uint64_t{last} >> (8 * (8 - size));
     for (size_t i = 0; i < 4; ++i)
-      sum += kTerms[i][byte(i)] + kTerms[4 + i][(rest >> (8 * i)) & 0xFF];
+      sum += terms[i][byte(i)] + terms[4 + i][(rest >> (8 * i)) & 0xFF];
   }
-  return {hash_internal::Reduce(sum), hash_internal::kPowers[size]};
+  return {hash_internal::Reduce(sum), powers[size]};
 }
 
 [[gnu::always_inline]] inline TextHash HashText(std::string_view text) {

@@ -8,7 +8,10 @@ namespace {
 
 constexpr uint64_t kRoot = 0;
 
-uint64_t Child(uint64_t node, const TextHash& token) { return token.Before((node >> 1) + 257); }
+// No byte counts as this much in a hash, so it marks where a token ends.
+constexpr uint64_t kEndOfToken = 257;
+
+uint64_t Child(uint64_t node, const TextHash& token) { return token.Before(node + kEndOfToken); }
 
 }  // namespace
 

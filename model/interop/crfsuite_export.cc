@@ -131,7 +131,9 @@ absl::Status CheckCarried(const CompiledModel& compiled, bool without_template) 
 
 absl::Status CheckSize(size_t bytes) {
   return bytes <= UINT32_MAX ? absl::OkStatus()
-                             : TooLarge("the file would be past CRFsuite's limit of 4 GiB");
+                             : TooLarge(
+                                   "the file would be past CRFsuite's limit of 4 GiB; train with "
+                                   "--l1, or use --to json");
 }
 
 // Names share their parts, so a small model can have very many bytes of them.

@@ -234,7 +234,7 @@ absl::StatusOr<Model> ImportFile(const std::string& path, const ImportOptions& o
     CHAINTAG_ASSIGN(const std::string_view more, source->Next());
     if (more.empty()) break;
     if (bytes.size() + more.size() > kMostBytes)
-      return TooLarge("{}: it is larger than the limit of 2 GiB", path);
+      return TooLarge("{}: it is larger than the limit of {} GiB", path, kMostBytes >> 30);
     bytes += more;
   }
   absl::StatusOr<Model> model = Import(bytes, options);

@@ -2,7 +2,6 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "model/core/limits.h"

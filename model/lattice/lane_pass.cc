@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "model/lattice/matrix.h"
 #include "model/lattice/scaled_pass.h"

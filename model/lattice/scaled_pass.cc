@@ -12,7 +12,6 @@
 #include "model/lattice/scaled_pass.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "model/lattice/matrix.h"
 

@@ -11,17 +11,14 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
-#include <array>
 #include <cstddef>
-#include <cstring>
 #include <limits>
 
+#include "model/core/simd-inl.h"
 #include "model/lattice/lattice.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace chaintag::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 // Calls `run` with the tag of the widest vector that divides a row of `stride` floats.
 template <class Run>
@@ -78,18 +75,6 @@ HWY_INLINE void EachBlock(Shape shape, const Visit& visit) {
     blocks(std::integral_constant<size_t, 3>());
     blocks(std::integral_constant<size_t, 1>());
   }
-}
-
-// A bit for each lane.
-template <class Tag>
-HWY_INLINE uint64_t MaskBits(Tag d, hn::Mask<Tag> mask) {
-  // Highway asks for room for eight bytes. Only those that it wrote are read, so that the compiler
-  // keeps them in a register.
-  std::array<uint8_t, 8> bytes;
-  hn::StoreMaskBits(d, mask, bytes.data());
-  uint64_t bits = 0;
-  std::memcpy(&bits, bytes.data(), (hn::Lanes(d) + 7) / 8);
-  return bits;
 }
 
 // A level that is taken off scores is finite even if all are forbidden, so that it never makes NaN.

@@ -100,7 +100,6 @@ class RowIndex::Builder {
     // A pair costs about as much time as this many dense cells, and less memory.
     constexpr size_t kCellsPerPair = 7;
     size_t end = cells.size();
-
     for (uint32_t id = 0; id < runs_.size(); ++id) {
       Run& run = runs_[id];
       if (run.owner != id) continue;

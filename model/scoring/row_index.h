@@ -1,6 +1,6 @@
 #pragma once
 
-#include <bit>
+#include <array>
 #include <vector>
 
 #include "model/core/buffer.h"

@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "model/scoring/row_search.cc"
 #include <hwy/foreach_target.h>
 
-#include "model/lattice/simd-inl.h"
+#include "model/core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace chaintag::HWY_NAMESPACE {
@@ -27,15 +27,20 @@ HWY_INLINE uint64_t SlotsOf(const Bucket& bucket, uint64_t key) {
   return slots;
 }
 
-// The bits of the key's row.
+// Whether no slot holds the key and some key found no room here, as one comparison.
+HWY_INLINE bool GoesOn(const Bucket& bucket, uint64_t slots) {
+  return slots < bucket.keys.back() / Bucket::kPassed;
+}
+
+// The bits of the key's row, whose begin is the low word.
 HWY_INLINE uint64_t Search(KeyLines table, uint64_t key) {
   const auto* buckets = reinterpret_cast<const Bucket*>(table.first);
   const Bucket* bucket = buckets + table.HomeOf(key);
   uint64_t slots = SlotsOf(*bucket, key);
-  while (slots < bucket->keys.back() / Bucket::kPassed) [[unlikely]] {
-      if (++bucket == buckets + table.count) bucket = buckets;
-      slots = SlotsOf(*bucket, key);
-    }
+  while (HWY_UNLIKELY(GoesOn(*bucket, slots))) {
+    if (++bucket == buckets + table.count) bucket = buckets;
+    slots = SlotsOf(*bucket, key);
+  }
   const Row& row = bucket->rows[std::countr_zero(slots) % Bucket::kSlots];
   return std::bit_cast<uint64_t>(row) & -uint64_t{slots != 0};
 }
@@ -49,7 +54,8 @@ HWY_INLINE size_t SearchAll(KeyLines table, std::span<const Key> keys, const flo
     const uint64_t row = Search(table, key.hash);
     __builtin_prefetch(cells + static_cast<uint32_t>(row));
     // A hit is a key with its row in place of its hash.
-    static_assert(offsetof(Hit, position) == offsetof(Key, position) &&
+    static_assert(std::endian::native == std::endian::little && sizeof(Hit) == sizeof(Key) &&
+                  offsetof(Hit, position) == offsetof(Key, position) &&
                   offsetof(Hit, value) == offsetof(Key, value));
     std::memcpy(next, &key, sizeof(Hit));
     std::memcpy(&next->row, &row, sizeof row);

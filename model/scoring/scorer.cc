@@ -1,7 +1,6 @@
 #include "model/scoring/scorer.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "model/core/limits.h"
 #include "model/lattice/matrix.h"
@@ -48,8 +47,7 @@ absl::StatusOr<Scorer> Scorer::Create(const Extractor& extractor, const ModelInf
         RowIndex::Build(extractor.groups(), kind, weights.Table(kind), labels, scorer.cells_,
                         places, kind == FeatureKind::kState ? 0 : weights.states.weights.size()));
   }
-  // A crafted token could collide with a key of a narrower group, so any row can be read as the
-  // widest.
+  // A key could collide with one of a narrower group, so any row can be read as the widest.
   scorer.cells_.resize(scorer.cells_.size() + scorer.margin_ * stride, 0);
   for (const Group& group : extractor.groups()) {
     if (group.role != Group::Role::kTransition) continue;
@@ -105,6 +103,15 @@ Row Scorer::FindRow(FeatureKind kind, uint64_t hash) const {
   const Key key{hash, 0, 1};
   Hit hit{};
   return index(kind).FindHits({&key, 1}, cells_.data(), &hit) != 0 ? hit.row : Row{};
+}
+
+void Scorer::AddStateRows(std::span<const Key> keys, Buffer<Hit>& scratch, float* scores) const {
+  for (size_t first = 0; first < keys.size(); first += kKeysAtOnce) {
+    scratch.clear();
+    FindHits(FeatureKind::kState, keys.subspan(first, std::min(kKeysAtOnce, keys.size() - first)),
+             scratch);
+    AddRows(cells_.data(), scratch, stride_, scores);
+  }
 }
 
 void AppendByPosition(std::span<const Hit> hits, size_t length, Ragged<Hit>& lists) {

@@ -9,6 +9,9 @@
 
 namespace chaintag {
 
+// Enough keys for their memory reads to overlap, and few enough to stay in the cache.
+inline constexpr size_t kKeysAtOnce = 1024;
+
 // A sequence's edge hits, as the lattice asks for them. A view.
 class EdgeHits final : public EdgeTerms {
  public:
@@ -45,6 +48,7 @@ class Scorer {
   bool has_vectors() const { return dimension_ != 0; }
   const Buffer<float>& cells() const { return cells_; }
   const Transitions& transitions() const { return transitions_; }
+  std::array<KeyLines, 2> tables() const { return {indexes_[0].lines(), indexes_[1].lines()}; }
   const RowIndex& index(FeatureKind kind) const { return indexes_[static_cast<size_t>(kind)]; }
 
   // The trainer changes weights in place, and then has the transitions made again.
@@ -61,7 +65,10 @@ class Scorer {
   void AddBoundaryHits(size_t first_row, size_t length, Buffer<Hit>& hits) const;
   // Appends the hits of those keys that have a row.
   void FindHits(FeatureKind kind, std::span<const Key> keys, Buffer<Hit>& hits) const;
+  // A row with no cells if there is none.
   Row FindRow(FeatureKind kind, uint64_t hash) const;
+  // Adds the rows of state keys to `scores`, which are those of position 0.
+  void AddStateRows(std::span<const Key> keys, Buffer<Hit>& scratch, float* scores) const;
 
   // Adds the scores of standardised vectors, by the weights in `cells`.
   void AddVectorScores(const float* cells, std::span<const float> vectors, float* states) const;

@@ -1,7 +1,8 @@
 #include "model/tagger/self_test.h"
 
-#include <cmath>
 #include <nlohmann/json.hpp>
+
+#include <cmath>
 
 #include "model/core/text.h"
 #include "model/corpus/json_reader.h"

@@ -50,7 +50,7 @@ class Online {
   }
 
  private:
-  // Returns the number of wrong labels.
+  // Returns the number of wrong labels, or for the perceptron of those not right by its margin.
   size_t Learn(const Batch& batch) {
     const Batch::Member& member = batch.members[0];
     const float importance = member.example->weight;

@@ -3,7 +3,6 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "model/store/info_json.h"
 #include "model/tagger/self_test.h"

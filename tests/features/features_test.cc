@@ -43,6 +43,14 @@ absl::Status Compile(const std::string& text) {
   return Extractor::Create({.name = "t", .text = text, .lists = {}}, {.columns = 2}).status();
 }
 
+// Else a caller could send a word with another's hash, and change what a thread remembers of it.
+TEST(HashDeathTest, AnotherProcessHashesDifferently) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const std::string own = std::to_string(HashText("Paris").id);
+  EXPECT_EXIT((std::cerr << "hash " << own, std::_Exit(0)), testing::ExitedWithCode(0),
+              testing::AllOf(testing::HasSubstr("hash "), testing::Not(testing::HasSubstr(own))));
+}
+
 TEST(TemplateTest, EntriesThatBeginAlmostAlikeStayApart) {
   const FeatureSpec spec{.text = R"(U%x[0,0|list "l"])", .lists = {{"l", "A a\nB b\nC c\n"}}};
   for (const Column& tokens : {Column{"A", "b"}, {"B", "a"}, {"B", "c"}, {"C", "b"}})
