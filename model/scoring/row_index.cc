@@ -172,7 +172,8 @@ class RowIndex::Builder {
       size_t slot = 0;
       bool is_found = false;
       for (size_t i = 0; i < Bucket::kSlots; ++i) {
-        is_found |= (bucket.rows[i].shape == 0) | ((bucket.keys[i] & ~Bucket::kPassed) == key);
+        is_found |= bucket.rows[i].shape == 0;
+        is_found |= (bucket.keys[i] & ~Bucket::kPassed) == key;
         slot += is_found ? 0 : 1;
       }
       if (is_found) {
