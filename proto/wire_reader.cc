@@ -112,7 +112,7 @@ class SequenceReader {
     return text;
   }
 
-  void CheckRun() {
+  [[gnu::noinline]] void CheckRun() {
     if (run_ != run_end_ && !IsUtf8({run_, run_end_}))
       status_ = Invalid("a string of the sequence is not valid UTF-8");
   }
@@ -164,7 +164,7 @@ class SequenceReader {
 };
 
 // For a sequence whose reading stopped at an error, which may come before the id.
-std::string_view FindId(std::string_view message) {
+[[gnu::noinline]] std::string_view FindId(std::string_view message) {
   std::string_view id;
   try {
     for (pbf_reader field(message.data(), message.size());
@@ -217,8 +217,8 @@ absl::Status ReadWireRequest(std::string_view message, size_t max_sequences, Wir
   return parsed.ParseFromString(options) ? FromProto(parsed, request.options) : malformed();
 }
 
-absl::Status ReadWireSequence(std::string_view message, size_t max_positions, Sequence& sequence,
-                              std::string_view& id) {
+[[gnu::flatten]] absl::Status ReadWireSequence(std::string_view message, size_t max_positions,
+                                               Sequence& sequence, std::string_view& id) {
   sequence.Clear();
   id = {};
   absl::Status status;

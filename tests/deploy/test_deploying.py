@@ -45,18 +45,14 @@ def test_a_real_prometheus_scrapes_it_and_evaluates_every_alert(tmp_path, entiti
 @pytest.mark.skipif(SANITIZED, reason="a plain program cannot link the sanitized library")
 def test_an_outside_project_tags_through_the_installed_library(tmp_path, entities):
     run("cmake", "--install", BIN.parent, "--prefix", tmp_path / "prefix")
-    found_in = f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix"
-    run(
-        "cmake",
-        "-S",
-        EXAMPLES / "embed",
-        "-B",
-        tmp_path / "build",
-        "-G",
-        "Ninja",
-        found_in,
-        env={"PATH": "/usr/bin"},
-    )
+    cache = (BIN.parent / "CMakeCache.txt").read_text()
+    built_with = dict(re.findall(r"^(CMAKE_\w+):\w+=(.*)", cache, re.MULTILINE))
+    settings = [
+        f"-DCMAKE_CXX_COMPILER={built_with['CMAKE_CXX_COMPILER']}",
+        f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix;{built_with.get('CMAKE_PREFIX_PATH', '')}",
+    ]
+    folders = ["-S", EXAMPLES / "embed", "-B", tmp_path / "build"]
+    run("cmake", *folders, "-G", "Ninja", *settings, env={"PATH": "/usr/bin"})
     run("cmake", "--build", tmp_path / "build", env={"PATH": "/usr/bin"})
     assert run(tmp_path / "build/embed", entities, SENTENCE).stdout.split()[1::2] == SENTENCE_LABELS
     assert "grpc" not in run("ldd", tmp_path / "build/embed").stdout

@@ -211,7 +211,9 @@ def test_no_part_of_an_http_request_is_unbounded(entities, serve):
     body = '{"sequences": [{"text": "We"}]}'
     assert " 200 " in reply_to(server, [*chunked, f"{len(body):x}\r\n{body}\r\n", "0\r\n\r\n"])
     assert " 400 " in reply_to(server, [chunked + "1;", *["a" * 8000] * 20])
-    assert " 400 " in reply_to(server, [chunked + "0\r\n", *["A: " + "a" * 8000 + "\r\n"] * 20])
+    # Newer versions of Beast count trailers as headers.
+    trailers = [chunked + "0\r\n", *["A: " + "a" * 8000 + "\r\n"] * 20]
+    assert reply_to(server, trailers).split()[1] in ("400", "431")
     field = "A: " + "a" * 10_000 + "\r\n"
     assert " 431 " in reply_to(server, [start + field + "B", field + "\r\n"])
     assert " 431 " in reply_to(server, [start + "A", *[": " + "a" * 8000 + "\r\nA"] * 20])
