@@ -150,9 +150,13 @@ def presets(bench: Bench) -> None:
         raw.write_text("\n".join(texts) + "\n")
         sentences = [words for words, _ in words_and_tags(split)]
         positions = sum(map(len, sentences))
-        ours = bench.copies_a_second(command, raw, least=0.7 if split == "test" else 0)
-        their_rate = positions / peer_seconds(theirs, sentences, peer.usual_features)
-        compare(what, positions * ours, their_rate, "positions/s", "40x" if split == "test" else "")
+        copies, seconds = in_turns(
+            partial(bench.copies_a_second, command, raw, least=0.7 if split == "test" else 0),
+            partial(peer_seconds, theirs, sentences, peer.usual_features),
+            rounds=3,
+        )
+        rates = (positions * copies, positions / seconds)
+        compare(what, *rates, "positions/s", "40x" if split == "test" else "")
 
 
 def optimizers(bench: Bench) -> None:

@@ -87,16 +87,17 @@ class RowIndex::Builder {
     for (uint32_t id = 0; id < runs_.size(); ++id) {
       if (id + kAhead < runs_.size()) index.lines().Prefetch(runs_[id + kAhead].key);
       Run& run = runs_[id];
-      run.in_index = &Claim(index, run.key);
-      if (run.in_index->shape == 0) *run.in_index = {.begin = id, .shape = 1};
-      run.owner = run.in_index->begin;
+      run.slot = Claim(index, run.key);
+      Row& row = RowAt(index, run.slot);
+      if (row.shape == 0) row = {.begin = id, .shape = 1};
+      run.owner = row.begin;
       if (run.owner != id) runs_[run.owner].weights += run.weights;
       if (runs_[run.owner].group != run.group) return Invalid("two of its features have one hash");
     }
     return absl::OkStatus();
   }
 
-  absl::Status Allocate(Buffer<float>& cells) {
+  absl::Status Allocate(RowIndex& index, Buffer<float>& cells) {
     // A pair costs about as much time as this many dense cells, and less memory.
     constexpr size_t kCellsPerPair = 7;
     size_t end = cells.size();
@@ -110,7 +111,7 @@ class RowIndex::Builder {
       const bool sparse = pairs * kCellsPerPair < width;
       const auto size = static_cast<uint32_t>(sparse ? 2 * pairs : width);
       run.row = {static_cast<uint32_t>(end), sparse ? size | Row::kSparse : size};
-      *run.in_index = run.row;
+      RowAt(index, run.slot) = run.row;
       end += size;
       if (end > INT32_MAX) return TooLarge("its weights need more than the limit of 8 GiB");
     }
@@ -155,7 +156,7 @@ class RowIndex::Builder {
     uint64_t key;
     uint32_t group;
     uint32_t weights = 0;
-    Row* in_index = nullptr;
+    uint32_t slot = 0;
     uint32_t owner = 0;  // The first run with this key.
     Row row = {};
   };
@@ -165,8 +166,12 @@ class RowIndex::Builder {
     uint32_t slot;
   };
 
-  // The row of the key's slot, which is empty if the key is new.
-  static Row& Claim(RowIndex& index, uint64_t key) {
+  static Row& RowAt(RowIndex& index, uint32_t slot) {
+    return index.buckets_[slot / Bucket::kSlots].rows[slot % Bucket::kSlots];
+  }
+
+  // The key's slot among all, whose row is empty if the key is new.
+  static uint32_t Claim(RowIndex& index, uint64_t key) {
     for (size_t at = index.lines().HomeOf(key);; at = (at + 1) % index.buckets_.size()) {
       Bucket& bucket = index.buckets_[at];
       size_t slot = 0;
@@ -178,7 +183,7 @@ class RowIndex::Builder {
       }
       if (is_found) {
         bucket.keys[slot] |= key;
-        return bucket.rows[slot];
+        return at * Bucket::kSlots + slot;
       }
       bucket.keys.back() |= Bucket::kPassed;
     }
@@ -211,7 +216,7 @@ absl::StatusOr<RowIndex> RowIndex::Build(const std::vector<Group>& groups, Featu
   Builder builder(groups, kind, table, labels);
   CHAINTAG_TRY(builder.Link());
   CHAINTAG_TRY(builder.Insert(index));
-  CHAINTAG_TRY(builder.Allocate(cells));
+  CHAINTAG_TRY(builder.Allocate(index, cells));
   builder.Fill(cells, places, first_weight);
   return index;
 }

@@ -27,7 +27,8 @@ const std::vector<const Batch*>& ExampleUpdater::Shuffle() {
   return order_;
 }
 
-void ExampleUpdater::Collect(std::span<const Hit> hits, const float* derivatives, size_t rows) {
+void ExampleUpdater::Collect(std::span<const Hit> hits, const float* derivatives, size_t rows,
+                             size_t reach) {
   const size_t stride = scorer_.stride();
   notable_.Clear();
   for (size_t row = 0; row < rows; ++row) {
@@ -42,6 +43,10 @@ void ExampleUpdater::Collect(std::span<const Hit> hits, const float* derivatives
     const Row row = hit.row;
     const uint32_t target = hit.position * row_size;
     if (row.sparse()) {
+      // Most positions have no derivative that counts.
+      if (hit.position + reach <= rows &&
+          notable_.Begin(hit.position) == notable_.Begin(hit.position + reach))
+        continue;
       for (size_t cell = row.begin; cell < row.begin + row.cells(); cell += 2) {
         const float derivative = derivatives[target + std::bit_cast<uint32_t>(cells[cell])];
         if (std::abs(derivative) > negligible_) Add(weight_at_[cell + 1], hit.value * derivative);
@@ -57,9 +62,10 @@ void ExampleUpdater::Collect(std::span<const Hit> hits, const float* derivatives
 }
 
 std::span<const uint32_t> ExampleUpdater::FinishGradient(const Batch& batch) {
-  Collect(scorer_.transition_hits(), pass_.TakeTransitionDerivatives(), scorer_.labels());
+  Collect(scorer_.transition_hits(), pass_.TakeTransitionDerivatives(), scorer_.labels(),
+          scorer_.labels());
   const float* derivatives = pass_.state_derivatives();
-  Collect(batch.hits.loose(), derivatives, batch.rows + scorer_.margin());
+  Collect(batch.hits.loose(), derivatives, batch.rows + scorer_.margin(), scorer_.margin() + 1);
   const size_t labels = scorer_.labels();
   const size_t dimension = problem_.initial().vector_mean.size();
   const size_t first_vector_weight = problem_.size() - dimension * labels;

@@ -19,7 +19,7 @@ class ExampleUpdater {
   BatchPass& pass() { return pass_; }
   // For the pass to send its edge derivatives to.
   void operator()(std::span<const Hit> hits, const float* derivatives) {
-    Collect(hits, derivatives, scorer_.labels());
+    Collect(hits, derivatives, scorer_.labels(), scorer_.labels());
   }
   // Gathers the rest of what the pass has for the batch, and returns the weights that it touches.
   std::span<const uint32_t> FinishGradient(const Batch& batch);
@@ -31,7 +31,8 @@ class ExampleUpdater {
  private:
   static constexpr uint32_t kNoWeight = UINT32_MAX;
 
-  void Collect(std::span<const Hit> hits, const float* derivatives, size_t rows);
+  // There are `rows` rows of derivatives, and a hit covers at most `reach` of them.
+  void Collect(std::span<const Hit> hits, const float* derivatives, size_t rows, size_t reach);
   void Add(uint32_t weight, float amount) {
     if (weight == kNoWeight) return;
     if (is_touched_[weight] == 0) touched_.push_back(weight);

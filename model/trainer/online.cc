@@ -15,9 +15,8 @@ constexpr float kArowCaution = 10;
 // From nothing, the perceptron's step sets only a scale. This one is that of a calibrated model, so
 // a warm start keeps what it knew.
 constexpr float kPerceptronStep = 1.0F / 16;
-// It also learns from a label that is right by less than this, which gains it a few tenths of a
-// point.
-constexpr float kPerceptronMargin = 5 * kPerceptronStep;
+// A label that is right by less than this counts as a mistake, which gains a few tenths of a point.
+constexpr float kMargin = 5 * kPerceptronStep;
 
 class Online {
  public:
@@ -50,13 +49,13 @@ class Online {
   }
 
  private:
-  // Returns the number of wrong labels, or for the perceptron of those not right by its margin.
+  // Returns the number of mistakes.
   size_t Learn(const Batch& batch) {
     const Batch::Member& member = batch.members[0];
     const float importance = member.example->weight;
     BatchPass& pass = updater_.pass();
     pass.Score(batch);
-    if (job_.algorithm == Algorithm::kPerceptron) pass.Handicap(member, kPerceptronMargin);
+    pass.Handicap(member, kMargin);
     const double best_score = pass.BestPath(member, best_);
     const double shortfall = best_score - pass.BestLabelledPath(member, right_);
     size_t mistakes = 0;

@@ -11,7 +11,7 @@
 namespace chaintag {
 
 // Sees the weights after each iteration, and may give a reason to stop. For the optimisers that do
-// not maximise likelihood, `objective` is the number of labels that the iteration got wrong.
+// not maximise likelihood, `objective` is the number of mistakes that the iteration made.
 using Monitor = std::function<std::optional<std::string>(size_t iteration, double objective,
                                                          std::span<const float> weights)>;
 

@@ -67,9 +67,9 @@ def test_other_optimisers_reach_it_too(shared, model, algorithm, within):
     assert report["objective"] == pytest.approx(CRFSUITE["seg"][1], rel=within)
 
 
-# The accuracies are python-crfsuite's, after ten epochs.
+# The accuracies are python-crfsuite's after ten epochs: the best of two runs, as its order is random.
 @pytest.mark.parametrize(
-    ("algorithm", "theirs"), [("perceptron", 0.9246), ("pa", 0.9256), ("arow", 0.9071)]
+    ("algorithm", "theirs"), [("perceptron", 0.9264), ("pa", 0.9293), ("arow", 0.9074)]
 )
 def test_online_methods_are_accurate_and_calibrated(shared, model, algorithm, theirs):
     report = train(model, *seg(shared, "--algorithm", algorithm, "--max-iterations", 10))
