@@ -66,10 +66,12 @@ void BatchPass::KeepToLabels(const Batch::Member& member) {
 }
 
 void BatchPass::Handicap(const Batch::Member& member, float margin) {
-  for (size_t position = 0; position < member.length; ++position) {
-    for (const Label label : examples_.LabelsAt(*member.example, position)) {
-      if (label < scorer_.labels())
-        states_[(member.first_row + position) * stride_ + label] -= margin;
+  float* states = &states_[member.first_row * stride_];
+  const std::span<const Label> known = KnownPath(member);
+  for (size_t position = 0; position < member.length; ++position, states += stride_) {
+    for (const Label label : member.is_partial ? examples_.LabelsAt(*member.example, position)
+                                               : known.subspan(position, 1)) {
+      if (label < scorer_.labels()) states[label] -= margin;
     }
   }
 }

@@ -78,7 +78,20 @@ std::span<const uint32_t> ExampleUpdater::FinishGradient(const Batch& batch) {
     for (size_t i = 0; i < dimension; ++i)
       Add(first_vector_weight + i * labels + label, vector[i] * derivatives[offset]);
   }
+  SumPending();
   return touched_;
+}
+
+void ExampleUpdater::SumPending() {
+  size_t count = touched_.size();
+  touched_.resize(count + pending_.size());
+  for (const auto& [weight, amount] : pending_) {
+    touched_[count] = weight;
+    count += 1 - std::exchange(is_touched_[weight], 1);
+    gradient_[weight] += amount;
+  }
+  touched_.resize(count);
+  pending_.clear();
 }
 
 void ExampleUpdater::Apply(std::span<const float> weights) {

@@ -30,15 +30,21 @@ class ExampleUpdater {
 
  private:
   static constexpr uint32_t kNoWeight = UINT32_MAX;
+  static constexpr size_t kMostPending = 256;
 
   // There are `rows` rows of derivatives, and a hit covers at most `reach` of them.
   void Collect(std::span<const Hit> hits, const float* derivatives, size_t rows, size_t reach);
+  // Weights are far apart in memory, so they are only noted here, and summed when all are on their
+  // way.
   void Add(uint32_t weight, float amount) {
     if (weight == kNoWeight) return;
-    if (is_touched_[weight] == 0) touched_.push_back(weight);
-    is_touched_[weight] = 1;
-    gradient_[weight] += amount;
+    __builtin_prefetch(&is_touched_[weight]);
+    __builtin_prefetch(&gradient_[weight]);
+    pending_.emplace_back(weight, amount);
+    if (pending_.size() == kMostPending) SumPending();
   }
+
+  void SumPending();
 
   Problem& problem_;
   const Scorer& scorer_;
@@ -51,6 +57,7 @@ class ExampleUpdater {
   Buffer<float> gradient_;
   Buffer<uint8_t> is_touched_;
   std::vector<uint32_t> touched_;
+  std::vector<std::pair<uint32_t, float>> pending_;
   Ragged<uint32_t> notable_;  // For each row, the offsets of the derivatives that count.
 };
 

@@ -41,8 +41,9 @@ class Online {
         ++steps_;
       }
       // The mean of the weights after each step, without having summed them at each step.
+      const double share = 1 / steps_;
       for (size_t weight = 0; weight < weights_.size(); ++weight)
-        state_.weights[weight] = static_cast<float>(weights_[weight] - lags_[weight] / steps_);
+        state_.weights[weight] = static_cast<float>(weights_[weight] - lags_[weight] * share);
       if (state_.objective == 0)
         state_.reason = "converged: it labels the training data without a mistake";
     } while (FinishIteration(job_, state_, state_.weights));
@@ -67,8 +68,12 @@ class Online {
     pass.AddPath(member, best_, -1, std::ref(updater_));
     const std::span<const uint32_t> touched = updater_.FinishGradient(batch);
     double spread = 0;
-    for (const uint32_t weight : touched)
+    for (const uint32_t weight : touched) {
+      __builtin_prefetch(&weights_[weight]);
+      __builtin_prefetch(&lags_[weight]);
+      __builtin_prefetch(&job_.problem.places().first[weight]);
       spread += variances_[weight] * updater_.Gradient(weight) * updater_.Gradient(weight);
+    }
     const double step = importance * StepFor(shortfall, static_cast<double>(mistakes), spread);
     for (const uint32_t weight : touched) {
       const float difference = updater_.Gradient(weight);
