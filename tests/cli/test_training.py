@@ -67,7 +67,7 @@ def test_other_optimisers_reach_it_too(shared, model, algorithm, within):
     assert report["objective"] == pytest.approx(CRFSUITE["seg"][1], rel=within)
 
 
-# The accuracies are python-crfsuite's after ten epochs: the best of two runs, as its order is random.
+# Each is python-crfsuite's best accuracy in several runs of ten epochs. Its order is random.
 @pytest.mark.parametrize(
     ("algorithm", "theirs"), [("perceptron", 0.9264), ("pa", 0.9293), ("arow", 0.9074)]
 )
