@@ -16,7 +16,7 @@ constexpr float kArowCaution = 10;
 // a warm start keeps what it knew.
 constexpr float kPerceptronStep = 1.0F / 16;
 // A label that is right by less than this counts as a mistake, which gains a few tenths of a point.
-constexpr float kMargin = 5 * kPerceptronStep;
+constexpr float kNarrowWin = 5 * kPerceptronStep;
 
 class Online {
  public:
@@ -56,7 +56,7 @@ class Online {
     const float importance = member.example->weight;
     BatchPass& pass = updater_.pass();
     pass.Score(batch);
-    pass.Handicap(member, kMargin);
+    pass.Handicap(member, kNarrowWin);
     const double best_score = pass.BestPath(member, best_);
     const double shortfall = best_score - pass.BestLabelledPath(member, right_);
     size_t mistakes = 0;
