@@ -173,8 +173,7 @@ class Dispatcher::Run {
                             if (read.ok()) {
                               tagger.Tag(sequence, header_.options, result, call_.stop);
                             } else {
-                              result.Clear();
-                              result.status = read;
+                              result.Fail(read);
                             }
                             return result;
                           });

@@ -38,13 +38,16 @@ absl::Status TagCommand::Run() const {
   CHAINTAG_TRY(CheckOptions(flags.options, compiled->info(), {}));
   TagJob job;
   job.model = &compiled->info();
+  constexpr size_t kBatchSize = 16;
+  job.batch_size = kBatchSize;
   for (size_t thread = 0; thread < threads; ++thread) {
     job.taggers.emplace_back(
         [tagger = std::make_shared<Tagger>(compiled), info = job.model](
             std::span<const Record> records, const Options& options, std::span<Result> results) {
-          for (size_t i = 0; i < records.size(); ++i) {
-            if (records[i].IsGoodSequence()) tagger->Tag(records[i].sequence, options, results[i]);
-          }
+          std::array<const Sequence*, kBatchSize> sequences{};
+          for (size_t i = 0; i < records.size(); ++i)
+            sequences[i] = records[i].IsGoodSequence() ? &records[i].sequence : nullptr;
+          tagger->TagEach(std::span(sequences).first(records.size()), options, results);
           return Tagged{records.size(), info};
         });
   }

@@ -70,6 +70,7 @@ absl::StatusOr<LabelSet> LabelSet::Build(std::vector<std::string> names, Scheme 
     }
     set.types_[type].push_back(label);
     set.meanings_.push_back({*role, type});
+    set.longest_name_ = std::max(set.longest_name_, name.size());
     set.name_starts_.push_back(set.joined_names_.append(name).size());
   }
   set.joined_names_.append(kSlack, 0);

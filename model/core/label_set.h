@@ -48,6 +48,7 @@ class LabelSet {
   std::string_view WithSlack(Label label) const {
     return {&joined_names_[name_starts_[label]], name_starts_[label + 1] - name_starts_[label]};
   }
+  size_t longest_name() const { return longest_name_; }
   std::optional<Label> Find(std::string_view name) const;
   // Like Find, with an error that lists the labels.
   absl::StatusOr<Label> Require(std::string_view name) const;
@@ -91,6 +92,7 @@ class LabelSet {
   std::vector<std::string> names_;
   std::string joined_names_;
   std::vector<size_t> name_starts_{0};
+  size_t longest_name_ = 0;
   absl::flat_hash_map<std::string, Label> ids_;
   Scheme scheme_ = Scheme::kNone;
   std::vector<Meaning> meanings_;

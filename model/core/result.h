@@ -86,6 +86,10 @@ struct Result {
     nbest.clear();
     explanations.clear();
   }
+  void Fail(absl::Status error) {
+    Clear();
+    status = std::move(error);
+  }
 };
 
 }  // namespace chaintag

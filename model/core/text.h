@@ -24,10 +24,19 @@ inline size_t CountCodePoints(std::string_view text) {
 }
 
 inline bool IsAscii(std::string_view text) {
-  // With no early exit, it vectorises.
-  char bits = 0;
-  for (const char byte : text) bits = static_cast<char>(bits | byte);
-  return U8_IS_SINGLE(bits);
+  constexpr size_t kWord = sizeof(uint64_t);
+  uint64_t bits = 0;
+  if (text.size() < kWord) {
+    for (const char byte : text) bits |= static_cast<uint8_t>(byte);
+  } else {
+    // The last word overlaps the one before it, so that no bytes are left over.
+    for (size_t start = 0; start < text.size(); start += kWord) {
+      uint64_t word = 0;
+      std::memcpy(&word, text.data() + std::min(start, text.size() - kWord), kWord);
+      bits |= word;
+    }
+  }
+  return (bits & 0x8080'8080'8080'8080) == 0;
 }
 
 bool IsUtf8(std::string_view text);

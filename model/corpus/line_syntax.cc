@@ -31,37 +31,55 @@ class TextSyntax : public Syntax {
   void Write(const Record& record, const Result& result, const ModelInfo& model,
              std::string& out) const final {
     const Sequence& sequence = record.sequence;
-    const bool as_words = model.IsSegmenter();
-    const auto token = [&](size_t position) {
-      return sequence.text ? Slice(*sequence.text, result.tokens[position])
-                           : sequence.columns[0][position];
-    };
-    size_t most = 1 + kSlack;
-    for (size_t position = 0; position < result.labels.size(); ++position)
-      most += token(position).size() + model.labels[result.labels[position]].size() +
-              kConfidenceSize + 3;
+    if (sequence.text) {
+      WriteTokens(
+          [text = sequence.text->data(), ranges = result.tokens.data()](size_t position) {
+            return std::string_view(text + ranges[position].byte_start,
+                                    text + ranges[position].byte_end);
+          },
+          result, model, out);
+    } else {
+      WriteTokens([&](size_t position) { return sequence.columns[0][position]; }, result, model,
+                  out);
+    }
+  }
+
+ private:
+  // The tokens lie in order in one line.
+  template <class Token>
+  static void WriteTokens(Token token, const Result& result, const ModelInfo& model,
+                          std::string& out) {
+    const std::span<const Label> labels = result.labels;
+    const std::span<const float> confidence = result.confidence;
+    const size_t line = labels.empty() ? 0 : token(labels.size() - 1).end() - token(0).begin();
+    const size_t most = line + 1 + kSlack +
+                        labels.size() * (model.labels.longest_name() + 2 +
+                                         (confidence.empty() ? 0 : kConfidenceSize + 1));
     out.resize(out.size() + most);
     char* next = out.data() + out.size() - most;
-    for (size_t position = 0; position < result.labels.size(); ++position) {
-      const Label label = result.labels[position];
-      if (as_words && position > 0 && !model.labels.Continues(result.labels[position - 1], label))
-        *next++ = ' ';
-      next = CopyWithSlack(token(position), next);
-      if (as_words) continue;
-      *next++ = '\t';
-      next = CopyWithSlack(model.labels.WithSlack(label), next);
-      if (!result.confidence.empty()) {
-        *next++ = '\t';
-        next =
-            std::copy_n(ConfidenceText(result.confidence[position]).begin(), kConfidenceSize, next);
+    if (model.IsSegmenter()) {
+      for (size_t position = 0; position < labels.size(); ++position) {
+        *next = ' ';
+        next +=
+            position > 0 && !model.labels.Continues(labels[position - 1], labels[position]) ? 1 : 0;
+        next = CopyWithSlack(token(position), next);
       }
-      *next++ = '\n';
+    } else {
+      for (size_t position = 0; position < labels.size(); ++position) {
+        next = CopyWithSlack(token(position), next);
+        *next++ = '\t';
+        next = CopyWithSlack(model.labels.WithSlack(labels[position]), next);
+        if (!confidence.empty()) {
+          *next++ = '\t';
+          next = std::copy_n(ConfidenceText(confidence[position]).begin(), kConfidenceSize, next);
+        }
+        *next++ = '\n';
+      }
     }
     *next++ = '\n';
     out.resize(next - out.data());
   }
 
- private:
   const ModelInfo* model_;
 };
 

@@ -96,8 +96,7 @@ void RowSyntax::Write(const Record& record, const Result& result, const ModelInf
   const LabelSet& labels = model.labels;
   const size_t extra = before_label_.size() + after_label_.size() +
                        (result.confidence.empty() ? 0 : before_label_.size() + kConfidenceSize);
-  size_t size = record.source.size();
-  for (const Label label : result.labels) size += labels[label].size() + extra;
+  const size_t size = record.source.size() + result.labels.size() * (labels.longest_name() + extra);
   const size_t start = out.size();
   out.resize(start + size + kSlack);
   char* next = &out[start];

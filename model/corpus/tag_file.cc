@@ -57,10 +57,7 @@ class alignas(64) BlockTagger {
 
  private:
   void Write(const Record& record, Result& result) {
-    if (!record.IsGoodSequence()) {
-      result.Clear();
-      result.status = record.status;
-    }
+    if (!record.IsGoodSequence()) result.Fail(record.status);
     if (!result.status.ok()) errors_.push_back(At(file_.name(), record.line, result.status));
     sequences_ += record.is_sequence ? 1 : 0;
     positions_ += result.labels.size();

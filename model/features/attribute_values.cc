@@ -120,6 +120,11 @@ absl::Status Attributes::Fill(size_t id, std::span<const std::string_view> cells
             attribute.column, position, kMaxValue, Quoted(input));
       }
       values.numbers[reach + position] = static_cast<float>(*number);
+    } else if (attribute.source == Source::kJoined) {
+      const std::string_view second =
+          scratch.values[attribute.second].texts[attributes_[attribute.second].reach + position];
+      text = scratch.texts.Keep(
+          scratch.step_output.assign(input).append(attribute.step.argument).append(second));
     } else {
       scratch.step_output.clear();
       text = attribute.function(input, scratch.step_output);

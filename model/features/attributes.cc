@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "model/core/text.h"
+#include "model/features/label_counts.h"
 
 namespace chaintag {
 namespace {
@@ -80,10 +81,10 @@ absl::StatusOr<size_t> Attributes::AddStep(size_t parent, const Step& step, cons
     if (sibling.list && ReadsList(step)) attribute.list = sibling.list;
   }
 
+  const auto content = spec.lists.find(step.argument);
+  if ((ReadsList(step) || step.name == kLabelsStep) && content == spec.lists.end())
+    return Invalid("the list {} is missing", Quoted(step.argument));
   if (ReadsList(step) && !attribute.list) {
-    const auto content = spec.lists.find(step.argument);
-    if (content == spec.lists.end())
-      return Invalid("the list {} is missing", Quoted(step.argument));
     CHAINTAG_ASSIGN(WordList list, WordList::Parse(content->second, step.argument, tokenizer,
                                                    [&](std::string_view token) {
                                                      return HashText(Evaluate(parent, token));
@@ -93,6 +94,12 @@ absl::StatusOr<size_t> Attributes::AddStep(size_t parent, const Step& step, cons
   if (step.name == "map") {
     attribute.function = [list = attribute.list](std::string_view text, std::string& /*scratch*/) {
       return list->ValueOf(HashText(text));
+    };
+  } else if (step.name == kLabelsStep) {
+    attribute.function = [counts = std::make_shared<const LabelCounts>(content->second)](
+                             std::string_view text, std::string& scratch) -> std::string_view {
+      counts->AppendUsualLabels(text, scratch);
+      return scratch;
     };
   } else if (attribute.source == Source::kText) {
     CHAINTAG_ASSIGN(attribute.function, CompileTextStep(step));
@@ -107,11 +114,46 @@ absl::StatusOr<size_t> Attributes::AddStep(size_t parent, const Step& step, cons
   return size() - 1;
 }
 
+std::optional<size_t> Attributes::Join(size_t first, const std::string& separator, size_t second,
+                                       size_t reach) {
+  // Each costs a copy of its text.
+  constexpr size_t kMostJoined = 16;
+  const size_t column = attributes_[first].column;
+  if (attributes_[first].source > Source::kJoined || attributes_[second].source > Source::kJoined ||
+      attributes_[second].column != column)
+    return std::nullopt;
+  size_t id = size() - joined_;
+  while (id < size() && (attributes_[id].parent != first || attributes_[id].second != second ||
+                         attributes_[id].step.argument != separator))
+    ++id;
+  if (id == size()) {
+    if (joined_ == kMostJoined) return std::nullopt;
+    ++joined_;
+    attributes_.push_back({.source = Source::kJoined,
+                           .column = column,
+                           .parent = first,
+                           .step = {"", separator},
+                           .second = second});
+  }
+  attributes_[id].reach = std::max(attributes_[id].reach, reach);
+  return id;
+}
+
 std::string Attributes::Evaluate(size_t id, std::string_view cell) const {
   const Attribute& attribute = attributes_[id];
   if (attribute.source != Source::kText) return std::string(cell);
   std::string scratch;
   return std::string(attribute.function(Evaluate(attribute.parent, cell), scratch));
+}
+
+std::string Attributes::PaddingOf(size_t id, int distance) const {
+  const Attribute& attribute = attributes_[id];
+  if (attribute.source == Source::kNumber) return "";
+  if (attribute.source == Source::kJoined)
+    return PaddingOf(attribute.parent, distance) + attribute.step.argument +
+           PaddingOf(attribute.second, distance);
+  const std::string text = PaddingText(distance, attribute.wapiti_padding);
+  return attribute.wapiti_padding ? Evaluate(id, text) : text;
 }
 
 void Attributes::MakePadding() {
@@ -120,9 +162,7 @@ void Attributes::MakePadding() {
     const auto reach = static_cast<int>(attribute.reach);
     for (int distance = -reach; distance <= reach; ++distance) {
       if (distance == 0) continue;
-      std::string text = PaddingText(distance, attribute.wapiti_padding);
-      if (attribute.wapiti_padding) text = Evaluate(id, text);
-      if (attribute.source == Source::kNumber) text.clear();
+      std::string text = PaddingOf(id, distance);
       attribute.padding_hashes.push_back(HashText(text));
       attribute.padding.push_back(std::move(text));
     }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Attribute {
   enum class Source {
     kCell,    // The column as it stands.
     kText,    // A function of its parent's text.
+    kJoined,  // Its parent's text, a separator, and the text of a second attribute.
     kNumber,  // Its parent's text as a number; its own text is empty.
     kNgrams,  // Many values a position.
     // These look at the whole sequence, and need only their parent's hashes.
@@ -37,6 +39,7 @@ struct Attribute {
   TextFunction function = {};
   std::shared_ptr<const WordList> list = {};
   size_t ngram_size = 0;
+  size_t second = kNoParent;  // With the step's argument as the separator.
 
   // The values of the `reach` positions before the sequence, then of as many after it.
   size_t reach = 0;
@@ -60,6 +63,7 @@ struct AttributeScratch {
   Arena texts;
   std::string step_output;
   std::vector<size_t> boundaries;
+  std::vector<TextHash*> runs;
   std::vector<WordList::Matches> matches;
 };
 
@@ -68,11 +72,17 @@ class Attributes {
  public:
   // The id of the attribute that `macro` reads, which is added if it is new.
   absl::StatusOr<size_t> Add(const Macro& macro, const FeatureSpec& spec, Tokenizer tokenizer);
-  // Call once, after the last Add.
+  // After the last Add: the id of an attribute that joins two, if they are texts of one cell.
+  std::optional<size_t> Join(size_t first, const std::string& separator, size_t second,
+                             size_t reach);
+  // Call once, after all that.
   void MakePadding();
 
   size_t size() const { return attributes_.size(); }
   const Attribute& operator[](size_t id) const { return attributes_[id]; }
+
+  // The text of one cell, for an attribute that needs nothing else.
+  std::string Evaluate(size_t id, std::string_view cell) const;
 
   // Sizes the values for `length` positions and sets their padding.
   void Prepare(size_t id, size_t length, bool with_texts, AttributeScratch& scratch) const;
@@ -85,9 +95,11 @@ class Attributes {
  private:
   absl::StatusOr<size_t> AddStep(size_t parent, const Step& step, const FeatureSpec& spec,
                                  Tokenizer tokenizer);
-  std::string Evaluate(size_t id, std::string_view cell) const;
+
+  std::string PaddingOf(size_t id, int distance) const;
 
   std::vector<Attribute> attributes_;
+  size_t joined_ = 0;
   std::vector<size_t> contextual_;  // Those that share a list are adjacent.
 };
 

@@ -53,8 +53,6 @@ absl::StatusOr<Extractor> Extractor::Create(const FeatureSpec& spec, const Input
         group.kind == FeatureKind::kEdge && group.role == Group::Role::kTemplate;
   }
   extractor.PlanWords(lines.Width());
-  for (const size_t index : extractor.regular_groups_)
-    extractor.regular_lines_ += extractor.groups_[index].members.size();
   for (const WordPlan& plan : extractor.word_plans_) {
     extractor.margin_ =
         std::max<size_t>(extractor.margin_, std::max(-plan.first_position, plan.end_position - 1));
@@ -195,16 +193,12 @@ absl::Status Extractor::FillColumn(size_t column, std::span<const std::string_vi
 void Extractor::RecallColumn(size_t column, const Column& cells, WordMemory& memory,
                              AttributeScratch& scratch) const {
   const WordPlan& plan = word_plans_[column];
-  for (const size_t id : plan.shared) attributes_.Prepare(id, cells.size(), false, scratch);
-  for (size_t position = 0; position < cells.size();) {
-    const auto words = memory.Recall(column, std::span(cells).subspan(position), position);
-    for (size_t index = 0; const size_t id : plan.shared) {
-      TextHash* next = &scratch.values[id].hashes[attributes_[id].reach + position];
-      for (const TextHash* hashes : words) *next++ = hashes[index];
-      ++index;
-    }
-    position += words.size();
+  scratch.runs.resize(plan.shared.size());
+  for (size_t index = 0; const size_t id : plan.shared) {
+    attributes_.Prepare(id, cells.size(), false, scratch);
+    scratch.runs[index++] = &scratch.values[id].hashes[attributes_[id].reach];
   }
+  memory.Recall(column, cells, scratch.runs);
 }
 
 void Extractor::AddAllKeys(const Group& group, const FeatureInput& input, Extraction& out) const {

@@ -45,11 +45,10 @@ struct FeatureInput {
 // Lets a caller do once for each distinct word what depends on that word alone.
 class WordMemory {
  public:
-  // Accounts for the own keys of one or more of `words`, the first of which is at `position`. For
-  // each, gives its shared hashes. Both come from Extractor::ExtractWord.
-  virtual std::span<const TextHash* const> Recall(size_t column,
-                                                  std::span<const std::string_view> words,
-                                                  size_t position) = 0;
+  // Accounts for the own keys of a sequence's `words`, and writes their shared hashes: a run for
+  // each shared attribute. Both come from Extractor::ExtractWord.
+  virtual void Recall(size_t column, std::span<const std::string_view> words,
+                      std::span<TextHash* const> shared) = 0;
 
  protected:
   ~WordMemory() = default;
@@ -78,9 +77,6 @@ class Extractor {
   // For ExtractWith: the groups whose keys come first. Each has a key of value 1 at every position
   // from 1 - slots on.
   const std::vector<size_t>& regular_groups() const { return regular_groups_; }
-
-  // How many lines of the template they stand for.
-  size_t regular_lines() const { return regular_lines_; }
 
   // How the features of one column's words fall, if steps make them worth remembering.
   struct WordPlan {
@@ -126,7 +122,7 @@ class Extractor {
   std::vector<size_t> word_columns_;  // For each group: the remembered column that is all it reads.
   std::vector<size_t> regular_groups_;
   std::vector<size_t> other_groups_;  // That ExtractWith has keys for.
-  size_t regular_lines_ = 0;
+
   size_t margin_ = 0;
   bool has_edge_keys_ = false;
 };

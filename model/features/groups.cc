@@ -56,13 +56,31 @@ absl::StatusOr<Group> GroupOfOne(const TemplateLine& line, const FeatureSpec& sp
     group.parts.push_back(
         {attribute, macro.offset, macro.absolute, macro.following, HashText(macro.following)});
   }
-  group.is_plain = !group.parts.empty() && group.parts.back().following.empty() &&
-                   std::none_of(group.parts.begin(), group.parts.end(), [&](const GroupPart& part) {
-                     const Attribute::Source source = attributes[part.attribute].source;
-                     return part.absolute || source == Attribute::Source::kNumber ||
-                            source == Attribute::Source::kNgrams;
-                   });
+  group.is_plain =
+      !group.parts.empty() && group.parts.back().following.empty() &&
+      std::none_of(group.parts.begin(), group.parts.end(), [&](const GroupPart& part) {
+        return part.absolute || attributes[part.attribute].source == Attribute::Source::kNumber;
+      });
   return group;
+}
+
+// Adjacent parts that read one word become one, which is hashed once for each distinct word.
+void JoinParts(Group& group, Attributes& attributes) {
+  std::vector<GroupPart>& parts = group.parts;
+  if (std::all_of(parts.begin(), parts.end(),
+                  [&](const GroupPart& part) { return part.offset == parts[0].offset; }))
+    return;
+  for (size_t index = 1; index < parts.size(); ++index) {
+    const GroupPart& before = parts[index - 1];
+    GroupPart& part = parts[index];
+    if (before.absolute || part.absolute || before.offset != part.offset) continue;
+    const size_t reach = std::max(part.offset, static_cast<int>(group.slots) - 1 - part.offset);
+    if (const std::optional<size_t> joined =
+            attributes.Join(before.attribute, before.following, part.attribute, reach)) {
+      part.attribute = *joined;
+      parts.erase(parts.begin() + static_cast<ptrdiff_t>(--index));
+    }
+  }
 }
 
 }  // namespace
@@ -84,6 +102,7 @@ absl::StatusOr<std::vector<Group>> GroupLines(const Template& lines, const Featu
       groups.push_back(std::move(single));
     }
   }
+  for (Group& group : groups) JoinParts(group, attributes);
   if (input.named_features) groups.push_back({.role = Group::Role::kNamed, .members = {{"", 0}}});
   std::stable_sort(groups.begin(), groups.end(),
                    [](const Group& a, const Group& b) { return a.kind < b.kind; });

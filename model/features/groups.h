@@ -42,7 +42,7 @@ struct Group {
   std::vector<GroupPart> parts = {};
   std::vector<GroupMember> members = {};
   size_t slots = 1;
-  // The usual kind: no part is absolute, a number or n-grams, and no text follows the last.
+  // The usual kind: no part is absolute or a number, and no text follows the last.
   bool is_plain = false;
 
   uint64_t KeyOf(const TextHash& body) const { return body.id + seed; }

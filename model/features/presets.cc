@@ -15,10 +15,8 @@ Ulow-1:%x[-1,0|nfkc|lower]
 Ulow:%x[0,0|nfkc|lower]
 Ulow+1:%x[1,0|nfkc|lower]
 Ulow+2:%x[2,0|nfkc|lower]
-Upair-2:%x[-2,0|nfkc|lower] %x[-1,0|nfkc|lower]
 Upair-1:%x[-1,0|nfkc|lower] %x[0,0|nfkc|lower]
 Upair+1:%x[0,0|nfkc|lower] %x[1,0|nfkc|lower]
-Upair+2:%x[1,0|nfkc|lower] %x[2,0|nfkc|lower]
 
 # Its parts.
 Ulength:%x[0,0|nfkc|length 12]
@@ -38,23 +36,24 @@ Usuffix3+1:%x[1,0|nfkc|lower|suffix 3]
 Utrigram:%x[0,0|nfkc|lower|ngrams 3]
 Ufirst-part:%x[0,0|nfkc|lower|match "^([^-_/.]+)[-_/.]"]
 Ulast-part:%x[0,0|nfkc|lower|match "[-_/.]([^-_/.]+)$"]
-Ulow-1,suffix2:%x[-1,0|nfkc|lower] %x[0,0|nfkc|lower|suffix 2]
-Ulow,suffix2+1:%x[0,0|nfkc|lower] %x[1,0|nfkc|lower|suffix 2]
 
 # Shapes: McCoy is XxXxx in full, and XxXx when squeezed.
 Ufull-shape:%x[0,0|nfkc|shape|prefix 10]
 Ushape-1:%x[-1,0|nfkc|shape|squeeze]
 Ushape:%x[0,0|nfkc|shape|squeeze]
 Ushape+1:%x[1,0|nfkc|shape|squeeze]
-Ushapes-1:%x[-1,0|nfkc|shape|squeeze] %x[0,0|nfkc|shape|squeeze]
-Ushapes+1:%x[0,0|nfkc|shape|squeeze] %x[1,0|nfkc|shape|squeeze]
-Ushapes:%x[-1,0|nfkc|shape|squeeze] %x[0,0|nfkc|shape|squeeze] %x[1,0|nfkc|shape|squeeze]
-Ulow-1,shape:%x[-1,0|nfkc|lower] %x[0,0|nfkc|shape|squeeze]
-Ulow,shape+1:%x[0,0|nfkc|lower] %x[1,0|nfkc|shape|squeeze]
 Ushape,suffix3:%x[0,0|nfkc|shape|squeeze] %x[0,0|nfkc|lower|suffix 3]
-Ushape,low+1:%x[0,0|nfkc|shape|squeeze] %x[1,0|nfkc|lower]
-# A capital says little in a sentence that is full of them.
-Ucapitals,shape:%x[0,0|nfkc|shape|squeeze|test "^X"|share]%x[0,0|nfkc|shape|squeeze]
+
+# The labels that a word has elsewhere in the training data.
+Ulabels-2:%x[-2,0|nfkc|lower|labels]
+Ulabels-1:%x[-1,0|nfkc|lower|labels]
+Ulabels:%x[0,0|nfkc|lower|labels]
+Ulabels+1:%x[1,0|nfkc|lower|labels]
+Ulabels+2:%x[2,0|nfkc|lower|labels]
+Ulabels,shape:%x[0,0|nfkc|lower|labels] %x[0,0|nfkc|shape|squeeze]
+Ulabels,suffix2:%x[0,0|nfkc|lower|labels] %x[0,0|nfkc|lower|suffix 2]
+Ukinds-1:%x[-1,0|nfkc|lower|labels] %x[-1,0|nfkc|shape|squeeze] %x[0,0|nfkc|lower|labels] %x[0,0|nfkc|shape|squeeze]
+Ukinds+1:%x[0,0|nfkc|lower|labels] %x[0,0|nfkc|shape|squeeze] %x[1,0|nfkc|lower|labels] %x[1,0|nfkc|shape|squeeze]
 
 # The lexicon of the training data's own spans.
 Ulexicon:%x[0,0|nfkc|lower|list]

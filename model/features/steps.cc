@@ -211,7 +211,7 @@ absl::StatusOr<TextFunction> CompileTextStep(const Step& step) {
   if (name == "encode") return CompileEncodeStep(step);
   return Invalid(
       "no step is called {}; there are lower, nfc, nfkc, prefix, suffix, length, shape, "
-      "squeeze, class, test, match, ngrams, share, map, list, starts, inside and ends",
+      "squeeze, class, test, match, ngrams, share, labels, map, list, starts, inside and ends",
       Quoted(name));
 }
 

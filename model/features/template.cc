@@ -10,6 +10,8 @@
 namespace chaintag {
 namespace {
 
+bool ReadsLexicon(const Step& step) { return ReadsList(step) && step.argument.empty(); }
+
 // Reads one macro, from just after its percent sign.
 class MacroParser {
  public:
@@ -45,7 +47,9 @@ class MacroParser {
       if (macro.steps.size() == kMaxStepsInMacro) {
         return TooLarge("a macro has more than the limit of {} steps", kMaxStepsInMacro);
       }
-      CHAINTAG_ASSIGN(macro.steps.emplace_back(), ParseStep());
+      CHAINTAG_ASSIGN(Step step, ParseStep());
+      if (step.name == kLabelsStep) CHAINTAG_TRY(NameCounts(macro, step));
+      macro.steps.push_back(std::move(step));
     }
     if (!Skip(']')) return Unclosed();
     return macro;
@@ -54,6 +58,17 @@ class MacroParser {
  private:
   static absl::Status Unclosed() {
     return Invalid("a macro is not closed; it needs a ], as in %x[-1,0]");
+  }
+
+  static absl::Status NameCounts(const Macro& macro, Step& step) {
+    if (!step.argument.empty()) return Invalid("{} takes no argument", step.name);
+    for (const Step& earlier : macro.steps) {
+      if (earlier.name == kLabelsStep || ReadsLexicon(earlier))
+        return Invalid("{} cannot follow {}, which also comes from the training data", step.name,
+                       earlier.name);
+    }
+    step.argument = MacroText({.column = macro.column, .steps = macro.steps, .following = {}});
+    return absl::OkStatus();
   }
 
   bool Skip(char expected) {
@@ -121,8 +136,7 @@ absl::Status ParseDefaults(std::string_view flags, Template& parsed) {
 
 bool TemplateLine::UsesLexicon() const {
   return std::any_of(macros.begin(), macros.end(), [](const Macro& macro) {
-    return std::any_of(macro.steps.begin(), macro.steps.end(),
-                       [](const Step& step) { return ReadsList(step) && step.argument.empty(); });
+    return std::any_of(macro.steps.begin(), macro.steps.end(), ReadsLexicon);
   });
 }
 
@@ -144,11 +158,25 @@ std::vector<std::string> Template::ListNames() const {
   for (const TemplateLine& line : lines) {
     for (const Macro& macro : line.macros) {
       for (const Step& step : macro.steps) {
-        if (ReadsList(step)) names.insert(step.argument);
+        if (ReadsList(step) || step.name == kLabelsStep) names.insert(step.argument);
       }
     }
   }
   return {names.begin(), names.end()};
+}
+
+std::map<std::string, Macro> Template::CountedMacros() const {
+  std::map<std::string, Macro> counted;
+  for (const TemplateLine& line : lines) {
+    for (const Macro& macro : line.macros) {
+      for (auto step = macro.steps.begin(); step != macro.steps.end(); ++step) {
+        if (step->name == kLabelsStep)
+          counted[step->argument] = {
+              .column = macro.column, .steps = {macro.steps.begin(), step}, .following = {}};
+      }
+    }
+  }
+  return counted;
 }
 
 absl::StatusOr<Template> ParseTemplate(std::string_view text, std::string_view name) {

@@ -19,6 +19,10 @@ inline constexpr size_t kMaxStepsInMacro = 16;
 
 enum class FeatureKind { kState, kEdge };
 
+// A step that is written with no argument, and is given one: the name of its list, which is the
+// macro up to that step.
+inline constexpr std::string_view kLabelsStep = "labels";
+
 // `suffix 3`, `test "^[0-9]+$"`: one change made to a cell's text.
 struct Step {
   std::string name;
@@ -63,8 +67,10 @@ struct Template {
   // The highest column that a macro reads, plus one.
   size_t Width() const;
   bool HasEdges() const;
-  // The files that its steps name, with the lexicon as the empty name.
+  // The lists that its steps name, with the lexicon as the empty name.
   std::vector<std::string> ListNames() const;
+  // Those that hold counts of labels, each with the macro whose texts are counted.
+  std::map<std::string, Macro> CountedMacros() const;
 };
 
 // All that defines a model's features, as it is stored.

@@ -185,7 +185,7 @@ class RowIndex::Builder {
         bucket.keys[slot] |= key;
         return at * Bucket::kSlots + slot;
       }
-      bucket.keys.back() |= Bucket::kPassed;
+      bucket.keys[Bucket::MarkerOf(key)] |= Bucket::kPassed;
     }
   }
 

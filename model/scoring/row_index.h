@@ -34,9 +34,11 @@ class RowIndex {
   // A cache line. A key is in the first bucket from its home on that had room for it.
   struct Bucket {
     static constexpr size_t kSlots = 4;
-    // Keys leave this bit free. In the last one it says that some key found no room here, so most
-    // searches for a key that is not there end at once.
+    // Keys leave this bit free. In slot MarkerOf(key) it says that some such key found no room
+    // here, so nearly all searches for a key that is not there end at once.
     static constexpr uint64_t kPassed = uint64_t{1} << 63;
+
+    static size_t MarkerOf(uint64_t key) { return key % kSlots; }
 
     std::array<uint64_t, kSlots> keys = {};
     std::array<Row, kSlots> rows = {};

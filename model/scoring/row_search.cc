@@ -27,9 +27,9 @@ HWY_INLINE uint64_t SlotsOf(const Bucket& bucket, uint64_t key) {
   return slots;
 }
 
-// Whether no slot holds the key and some key found no room here, as one comparison.
-HWY_INLINE bool GoesOn(const Bucket& bucket, uint64_t slots) {
-  return slots < bucket.keys.back() / Bucket::kPassed;
+// Whether no slot holds the key and one like it found no room here, as one comparison.
+HWY_INLINE bool GoesOn(const Bucket& bucket, uint64_t key, uint64_t slots) {
+  return slots < bucket.keys[Bucket::MarkerOf(key)] / Bucket::kPassed;
 }
 
 // The bits of the key's row, whose begin is the low word.
@@ -37,7 +37,7 @@ HWY_INLINE uint64_t Search(KeyLines table, uint64_t key) {
   const auto* buckets = reinterpret_cast<const Bucket*>(table.first);
   const Bucket* bucket = buckets + table.HomeOf(key);
   uint64_t slots = SlotsOf(*bucket, key);
-  while (HWY_UNLIKELY(GoesOn(*bucket, slots))) {
+  while (HWY_UNLIKELY(GoesOn(*bucket, key, slots))) {
     if (++bucket == buckets + table.count) bucket = buckets;
     slots = SlotsOf(*bucket, key);
   }

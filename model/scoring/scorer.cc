@@ -94,9 +94,8 @@ void Scorer::AddBoundaryHits(size_t first_row, size_t length, Buffer<Hit>& hits)
 }
 
 void Scorer::FindHits(FeatureKind kind, std::span<const Key> keys, Buffer<Hit>& hits) const {
-  const size_t first = hits.size();
-  hits.resize(first + keys.size());
-  hits.resize(first + index(kind).FindHits(keys, cells_.data(), hits.data() + first));
+  hits.resize(keys.size());
+  hits.resize(index(kind).FindHits(keys, cells_.data(), hits.data()));
 }
 
 Row Scorer::FindRow(FeatureKind kind, uint64_t hash) const {
@@ -107,7 +106,6 @@ Row Scorer::FindRow(FeatureKind kind, uint64_t hash) const {
 
 void Scorer::AddStateRows(std::span<const Key> keys, Buffer<Hit>& scratch, float* scores) const {
   for (size_t first = 0; first < keys.size(); first += kKeysAtOnce) {
-    scratch.clear();
     FindHits(FeatureKind::kState, keys.subspan(first, std::min(kKeysAtOnce, keys.size() - first)),
              scratch);
     AddRows(cells_.data(), scratch, stride_, scores);

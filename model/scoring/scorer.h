@@ -63,7 +63,7 @@ class Scorer {
   std::span<const Hit> transition_hits() const { return transition_hits_; }
   // Start and stop weights, for a sequence in rows [first_row, first_row + length).
   void AddBoundaryHits(size_t first_row, size_t length, Buffer<Hit>& hits) const;
-  // Appends the hits of those keys that have a row.
+  // Gives the hits of those keys that have a row.
   void FindHits(FeatureKind kind, std::span<const Key> keys, Buffer<Hit>& hits) const;
   // A row with no cells if there is none.
   Row FindRow(FeatureKind kind, uint64_t hash) const;

@@ -4,11 +4,23 @@
 
 namespace chaintag {
 
+// With more labels than this, most rows are sparse, and strands would be mostly zeros.
+constexpr size_t kWidestForStrands = 64;
+
 SequenceScorer::SequenceScorer(const Extractor& extractor, const Scorer& scorer,
-                               const Weights& weights)
-    : extractor_(extractor), scorer_(scorer), weights_(weights), words_(extractor, scorer) {
+                               const Weights& weights, WordCache& words)
+    : extractor_(extractor),
+      scorer_(scorer),
+      weights_(weights),
+      words_(words),
+      in_strands_(scorer.stride() <= kWidestForStrands),
+      sparse_hits_(kKeysAtOnce) {
   extraction_.tables = scorer.tables();
   SumFixedRows();
+  for (const size_t index : extractor.regular_groups()) {
+    for (const GroupMember& member : extractor.groups()[index].members)
+      strands_.push_back({nullptr, member.slot * scorer.stride()});
+  }
 }
 
 void SequenceScorer::SumFixedRows() {
@@ -38,32 +50,18 @@ void SequenceScorer::SumFixedRows() {
   ends_ = {{{rows_from(first), 0, 1}, {rows_from(past_last - reach), -reach, 1}}};
 }
 
-void SequenceScorer::AddRegularGroups(size_t length) {
-  const size_t stride = scorer_.stride();
-  const float* cells = scorer_.cells().data();
-  const std::span<const Key> keys(extraction_.keys.data(), extraction_.regular_end);
-  uint32_t* begins = Scratch(dense_begins_, keys.size() + kStrandSlack);
-  std::fill_n(begins + keys.size(), kStrandSlack, 0);
-  std::span<Hit> sparse(Scratch(hits_, kKeysAtOnce), 0);
-  for (size_t first = 0; first < keys.size(); first += kKeysAtOnce) {
-    if (!sparse.empty()) AddRows(cells, sparse, stride, StatesAt(0));
-    const auto some = keys.subspan(first, std::min(kKeysAtOnce, keys.size() - first));
-    sparse = {
-        sparse.data(),
-        scorer_.index(FeatureKind::kState).FindRows(some, cells, begins + first, sparse.data())};
-  }
-  // In the order in which they were asked for, so that each has had time to arrive.
-  words_.Finish();
-  Strand* const strands = Scratch(strands_, extractor_.regular_lines());
-  Strand* next = strands;
+void SequenceScorer::AddRegularGroups() {
+  const uint32_t* begins = dense_begins_.data();
+  Strand* next = strands_.data();
   for (const size_t index : extractor_.regular_groups()) {
     const Group& group = extractor_.groups()[index];
     for (const GroupMember& member : group.members)
-      *next++ = {begins + (group.slots - 1 - member.slot), member.slot * stride};
-    begins += length + group.slots - 1;
+      next++->row_begins = begins + (group.slots - 1 - member.slot);
+    begins += extraction_.length + group.slots - 1;
   }
-  AddStrands(cells, {strands, next}, stride, length, StatesAt(0));
-  AddRows(cells, sparse, stride, StatesAt(0));
+  const float* cells = scorer_.cells().data();
+  AddStrands(cells, strands_, scorer_.stride(), extraction_.length, StatesAt(0));
+  AddRows(cells, {sparse_hits_.data(), sparse_count_}, scorer_.stride(), StatesAt(0));
 }
 
 void SequenceScorer::AddVectors(std::span<const float> vectors) {
@@ -78,9 +76,7 @@ void SequenceScorer::AddVectors(std::span<const float> vectors) {
   }
 }
 
-absl::StatusOr<Lattice> SequenceScorer::Score(const FeatureInput& input,
-                                              std::span<const float> vectors,
-                                              std::span<const float> blank_row) {
+absl::Status SequenceScorer::MakeKeys(const FeatureInput& input, std::span<const float> blank_row) {
   const size_t stride = scorer_.stride();
   const size_t margin = scorer_.margin();
   // A key could collide with one of a wider group, so here and in the word cache the end has room
@@ -97,27 +93,40 @@ absl::StatusOr<Lattice> SequenceScorer::Score(const FeatureInput& input,
   std::array ends = ends_;
   ends[1].position += static_cast<int32_t>(input.length);
   AddRows(fixed_.data(), ends, stride, StatesAt(0));
-  words_.Begin(StatesAt(0));
-  CHAINTAG_TRY(extractor_.ExtractWith(words_, input, extraction_));
+  words_.Begin(StatesAt(0), input.length);
+  return extractor_.ExtractWith(words_, input, extraction_);
+}
 
-  // With more labels than this, most rows are sparse, and strands would be mostly zeros.
-  constexpr size_t kWidestForStrands = 64;
-  const bool in_strands = stride <= kWidestForStrands;
-  if (in_strands) AddRegularGroups(input.length);
-  scorer_.AddStateRows(extraction_.StateKeys().subspan(in_strands ? extraction_.regular_end : 0),
-                       hits_, StatesAt(0));
+void SequenceScorer::FindRows() {
   words_.Finish();
+  if (!in_strands_) return;
+  const float* cells = scorer_.cells().data();
+  const std::span<const Key> keys(extraction_.keys.data(), extraction_.regular_end);
+  uint32_t* begins = Scratch(dense_begins_, keys.size() + kStrandSlack);
+  std::fill_n(begins + keys.size(), kStrandSlack, 0);
+  for (size_t first = 0; first < keys.size(); first += kKeysAtOnce) {
+    if (first != 0)
+      AddRows(cells, {sparse_hits_.data(), sparse_count_}, scorer_.stride(), StatesAt(0));
+    const auto some = keys.subspan(first, std::min(kKeysAtOnce, keys.size() - first));
+    sparse_count_ = scorer_.index(FeatureKind::kState)
+                        .FindRows(some, cells, begins + first, sparse_hits_.data());
+  }
+}
 
+Lattice SequenceScorer::SumRows(std::span<const float> vectors) {
+  const size_t summed = in_strands_ ? extraction_.regular_end : 0;
+  if (summed != 0) AddRegularGroups();
+  if (summed != extraction_.state_end)
+    scorer_.AddStateRows(extraction_.StateKeys().subspan(summed), hits_, StatesAt(0));
   if (!vectors.empty()) AddVectors(vectors);
 
-  Lattice lattice{
-      .transitions = &scorer_.transitions(), .states = StatesAt(0), .length = input.length};
+  const size_t length = extraction_.length;
+  Lattice lattice{.transitions = &scorer_.transitions(), .states = StatesAt(0), .length = length};
   if (extractor_.has_edge_keys()) {
     edge_hits_.Clear();
-    hits_.clear();
     scorer_.FindHits(FeatureKind::kEdge, extraction_.EdgeKeys(), hits_);
-    AppendByPosition(hits_, input.length, edge_hits_);
-    edges_ = EdgeHits(scorer_.cells().data(), stride, edge_hits_, 0);
+    AppendByPosition(hits_, length, edge_hits_);
+    edges_ = EdgeHits(scorer_.cells().data(), scorer_.stride(), edge_hits_, 0);
     lattice.edges = &edges_;
   }
   return lattice;

@@ -9,11 +9,16 @@ namespace chaintag {
 // must outlive it.
 class SequenceScorer {
  public:
-  SequenceScorer(const Extractor& extractor, const Scorer& scorer, const Weights& weights);
+  SequenceScorer(const Extractor& extractor, const Scorer& scorer, const Weights& weights,
+                 WordCache& words);
 
-  // `blank_row` is the scorer's own, plus any further bias. The lattice holds until the next call.
-  absl::StatusOr<Lattice> Score(const FeatureInput& input, std::span<const float> vectors,
-                                std::span<const float> blank_row);
+  // The three steps, in order. The first two end by asking for memory that the next will read, so
+  // other work is best done between them. Nothing else may use the word cache between those two.
+  // `blank_row` is the scorer's own, plus any further bias.
+  absl::Status MakeKeys(const FeatureInput& input, std::span<const float> blank_row);
+  void FindRows();
+  // The lattice holds until the next sequence.
+  Lattice SumRows(std::span<const float> vectors);
 
   // The lattice's scores at a position, for ruling labels out.
   float* StatesAt(size_t position) {
@@ -22,15 +27,18 @@ class SequenceScorer {
 
  private:
   void SumFixedRows();
-  void AddRegularGroups(size_t length);
+  void AddRegularGroups();
   void AddVectors(std::span<const float> vectors);
 
   const Extractor& extractor_;
   const Scorer& scorer_;
   const Weights& weights_;
-  WordCache words_;
+  WordCache& words_;
+  const bool in_strands_;
   Extraction extraction_;
   Buffer<Hit> hits_;
+  Buffer<Hit> sparse_hits_;
+  size_t sparse_count_ = 0;
   Buffer<uint32_t> dense_begins_;
   Buffer<Strand> strands_;
   Buffer<float> states_;

@@ -1,12 +1,21 @@
 #include "model/scoring/word_cache.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace chaintag {
+namespace {
+
+constexpr size_t kWordsAtOnce = 128;
+constexpr size_t kLineCells = KeyLines::kLineSize / sizeof(float);
+constexpr size_t kKeyCells = sizeof(WordKey) / sizeof(float);
+constexpr size_t kHashCells = sizeof(TextHash) / sizeof(float);
+
+}  // namespace
 
 WordCache::WordCache(const Extractor& extractor, const Scorer& scorer)
     : extractor_(extractor), scorer_(scorer) {
-  constexpr size_t kMostBytes = size_t{24} << 20;
+  constexpr size_t kMostCells = (size_t{24} << 20) / sizeof(float);
   extraction_.tables = scorer.tables();
   const auto& plans = extractor.word_plans();
   const size_t remembered =
@@ -14,73 +23,123 @@ WordCache::WordCache(const Extractor& extractor, const Scorer& scorer)
   for (const Extractor::WordPlan& plan : plans) {
     Words& words = columns_.emplace_back();
     if (!plan.remembered) continue;
-    words.slots = plan.end_position - plan.first_position;
-    words.rows.assign(words.slots * scorer.stride(), 0);
-    const size_t word_bytes =
-        words.rows.size() * sizeof(float) + (plan.shared.size() + 2) * sizeof(TextHash);
-    words.capacity = kMostBytes / remembered / word_bytes + 1;
+    // Only the last position's scores are padded. What lies past the others goes to the padding of
+    // a row of scores, which stays forbidden.
+    const size_t slots = plan.end_position - plan.first_position;
+    words.scores_start = kKeyCells + plan.shared.size() * kHashCells;
+    const size_t cells = words.scores_start + (slots - 1) * scorer.labels() + scorer.stride();
+    words.record_size = (cells + kLineCells - 1) / kLineCells * kLineCells;
+    words.capacity = kMostCells / remembered / words.record_size + 1;
+    words.records.assign(words.record_size, 0);
+    words.waiting.assign(kWordsAtOnce + 2 * (slots - 1) + kStrandSlack, 0);
+    words.strands.resize(slots);
+    words.first_position = plan.first_position;
   }
 }
 
-void WordCache::Begin(float* scores) {
+WordKey WordCache::Words::KeyAt(uint32_t record) const {
+  WordKey key;
+  std::memcpy(&key, &records[record], sizeof key);
+  return key;
+}
+
+uint32_t& WordCache::Words::PlaceOf(const WordKey& key) {
+  for (uint64_t place = key.Spread();; ++place) {
+    uint32_t& record = table[place & (table.size() - 1)];
+    if (record == 0 || KeyAt(record) == key) return record;
+  }
+}
+
+void WordCache::Words::MakeRoom(size_t count) {
+  // Few words are then away from home, and the common ones, which came first, are not among them.
+  constexpr size_t kPlacesPerWord = 4;
+  const size_t needed = records.size() + count * record_size;
+  const bool is_full = needed > (capacity + 1) * record_size;
+  if (!is_full && needed * kPlacesPerWord <= table.size() * record_size) return;
+  if (is_full) records.resize(record_size);
+  table.assign(std::bit_ceil(needed / record_size * kPlacesPerWord), 0);
+  for (size_t record = record_size; record < records.size(); record += record_size)
+    PlaceOf(KeyAt(record)) = record;
+}
+
+void WordCache::Begin(float* scores, size_t length) {
   scores_ = scores;
+  length_ = length;
   // The last sequence may have failed halfway.
-  for (Words& words : columns_) words.waiting.clear();
+  for (Words& words : columns_) words.waiting_count = 0;
 }
 
-void WordCache::Learn(size_t column, std::string_view word, size_t id) {
-  const Extractor::WordPlan& plan = extractor_.word_plans()[column];
+[[gnu::noinline]] uint32_t WordCache::FindOrLearn(size_t column, std::string_view word,
+                                                  const WordKey& key) {
   Words& words = columns_[column];
+  uint32_t& record = words.PlaceOf(key);
+  if (record != 0) return record;
   const size_t stride = scorer_.stride();
-  words.hashes.resize((id + 1) * plan.shared.size());
-  words.rows.resize(((id + 2) * words.slots + scorer_.margin()) * stride);
-  float* row = &words.rows[(id + 1) * words.slots * stride];
-  std::fill_n(row, words.slots * stride, 0.0F);
-  extractor_.ExtractWord(column, word, extraction_, words.hashes.data() + id * plan.shared.size());
-  scorer_.AddStateRows(extraction_.StateKeys(), hits_, row + -plan.first_position * stride);
+  const size_t slots = words.strands.size();
+  shared_.resize(extractor_.word_plans()[column].shared.size());
+  own_scores_.assign((slots + scorer_.margin()) * stride, 0);
+  extractor_.ExtractWord(column, word, extraction_, shared_.data());
+  scorer_.AddStateRows(extraction_.StateKeys(), hits_,
+                       &own_scores_[-words.first_position * stride]);
+
+  record = words.records.size();
+  words.records.resize(record + words.record_size, 0);
+  float* const cells = &words.records[record];
+  std::memcpy(cells, &key, sizeof key);
+  for (size_t index = 0; index < shared_.size(); ++index)
+    std::memcpy(cells + kKeyCells + index * kHashCells, &shared_[index], sizeof(TextHash));
+  for (size_t slot = 0; slot < slots; ++slot)
+    std::copy_n(&own_scores_[slot * stride], scorer_.labels(),
+                cells + words.scores_start + slot * scorer_.labels());
+  return record;
 }
 
-std::span<const TextHash* const> WordCache::Recall(size_t column,
-                                                   std::span<const std::string_view> cells,
-                                                   size_t position) {
-  constexpr size_t kWordsAtOnce = 64;
-  const Extractor::WordPlan& plan = extractor_.word_plans()[column];
+void WordCache::Recall(size_t column, std::span<const std::string_view> cells,
+                       std::span<TextHash* const> shared) {
   Words& words = columns_[column];
-  const size_t shared = plan.shared.size();
-  const size_t row_size = words.slots * scorer_.stride();
-  AddWaiting(words);
-  const size_t count = std::min({cells.size(), kWordsAtOnce, words.capacity});
-  if (words.ids.size() + count > words.capacity) words.ids.clear();
-  std::array<uint64_t, kWordsAtOnce> ids;
-  for (size_t i = 0; i < count; ++i) words.ids.prefetch(ids[i] = HashText(cells[i]).id);
-  words.waiting.assign(count + 2 * (words.slots - 1) + kStrandSlack, 0);
-  words.waiting_scores = scores_ + (static_cast<ptrdiff_t>(position) + plan.first_position) *
-                                       static_cast<ptrdiff_t>(scorer_.stride());
-  for (size_t i = 0; i < count; ++i) {
-    const auto [entry, is_new] = words.ids.try_emplace(ids[i], words.ids.size());
-    ids[i] = entry->second;
-    if (is_new) Learn(column, cells[i], ids[i]);
-    const size_t begin = (ids[i] + 1) * row_size;
-    __builtin_prefetch(words.hashes.data() + ids[i] * shared);
-    for (size_t cell = 0; cell < row_size; cell += 32)
-      __builtin_prefetch(words.rows.data() + begin + cell);
-    words.waiting[words.slots - 1 + i] = begin;
+  const size_t spill = words.strands.size() - 1;
+  uint32_t* const found = &words.waiting[spill];
+  std::array<WordKey, kWordsAtOnce> keys;
+  for (size_t first = 0, count = 0; first < cells.size(); first += count) {
+    count = std::min({cells.size() - first, kWordsAtOnce, words.capacity});
+    AddWaiting(words);
+    words.MakeRoom(count);
+    const size_t last_place = words.table.size() - 1;
+    const size_t record_size = words.record_size;
+    for (size_t i = 0; i < count; ++i) {
+      keys[i] = WordKey::Of(cells[first + i]);
+      found[i] = words.table[keys[i].Spread() & last_place];
+      const float* const record = words.records.data() + found[i];
+      for (size_t cell = 0; cell < record_size; cell += kLineCells)
+        __builtin_prefetch(record + cell);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      if (words.KeyAt(found[i]) != keys[i]) [[unlikely]]
+        found[i] = FindOrLearn(column, cells[first + i], keys[i]);
+      const float* hash = &words.records[found[i] + kKeyCells];
+      for (TextHash* const run : shared) {
+        std::memcpy(run + first + i, hash, sizeof(TextHash));
+        hash += kHashCells;
+      }
+    }
+    std::fill_n(found + count, spill + kStrandSlack, 0);
+    words.waiting_position = first;
+    words.waiting_count = count;
   }
-  hashes_.resize(count);
-  for (size_t i = 0; i < count; ++i) hashes_[i] = words.hashes.data() + ids[i] * shared;
-  return hashes_;
 }
 
 void WordCache::AddWaiting(Words& words) {
-  if (words.waiting.empty()) return;
-  const size_t stride = scorer_.stride();
-  const size_t spill = words.slots - 1;
-  Strand* strands = Scratch(strands_, words.slots);
-  for (size_t slot = 0; slot < words.slots; ++slot)
-    strands[slot] = {&words.waiting[spill - slot], slot * stride};
-  AddStrands(words.rows.data(), {strands, words.slots}, stride,
-             words.waiting.size() - spill - kStrandSlack, words.waiting_scores);
-  words.waiting.clear();
+  if (words.waiting_count == 0) return;
+  const size_t spill = words.strands.size() - 1;
+  // The positions that the words cover, less those outside the sequence.
+  const auto covered = static_cast<ptrdiff_t>(words.waiting_position) + words.first_position;
+  const size_t begin = std::max<ptrdiff_t>(covered, 0);
+  const size_t end = std::min(length_, covered + std::exchange(words.waiting_count, 0) + spill);
+  for (size_t slot = 0; slot <= spill; ++slot)
+    words.strands[slot] = {&words.waiting[spill - slot + begin - covered],
+                           words.scores_start + slot * scorer_.labels()};
+  AddStrands(words.records.data(), words.strands, scorer_.stride(), end - begin,
+             scores_ + begin * scorer_.stride());
 }
 
 }  // namespace chaintag

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include "model/scoring/scorer.h"
+#include "model/scoring/word_key.h"
 
 namespace chaintag {
 
@@ -14,37 +13,49 @@ class WordCache final : public WordMemory {
   WordCache(const Extractor& extractor, const Scorer& scorer);
 
   // Begins on a sequence. `scores` are those of its position 0.
-  void Begin(float* scores);
-  std::span<const TextHash* const> Recall(size_t column, std::span<const std::string_view> cells,
-                                          size_t position) override;
+  void Begin(float* scores, size_t length);
+  void Recall(size_t column, std::span<const std::string_view> cells,
+              std::span<TextHash* const> shared) override;
   // Recall leaves its last rows on their way from memory. This adds them to the scores.
   void Finish() {
     for (Words& words : columns_) AddWaiting(words);
   }
 
  private:
+  // A word's record is its key, its shared hashes, and then its scores for each position that its
+  // features cover. They lie together, since the time goes on fetching them.
   struct Words {
     size_t capacity = 0;
-    size_t slots = 0;  // The positions that a word's row covers.
-    absl::flat_hash_map<uint64_t, uint32_t> ids;
-    Buffer<TextHash> hashes;
-    Buffer<float> rows;  // The first is all zeros.
-    // Where the rows that have yet to be added begin, between rows of zeros; and where they go.
+    size_t record_size = 0;
+    size_t scores_start = 0;
+    Buffer<float> records;  // The first is all zeros.
+    Buffer<uint32_t>
+        table;  // Where records begin, or 0. Each is at its home, or the next free place.
+
+    // The records whose scores have yet to be added, between records of zeros.
     Buffer<uint32_t> waiting;
-    float* waiting_scores = nullptr;
+    std::vector<Strand> strands;
+    size_t waiting_position = 0;
+    size_t waiting_count = 0;
+    int first_position = 0;
+
+    WordKey KeyAt(uint32_t record) const;
+    uint32_t& PlaceOf(const WordKey& key);
+    void MakeRoom(size_t count);
   };
 
-  void Learn(size_t column, std::string_view word, size_t id);
+  uint32_t FindOrLearn(size_t column, std::string_view word, const WordKey& key);
   void AddWaiting(Words& words);
 
   const Extractor& extractor_;
   const Scorer& scorer_;
   std::vector<Words> columns_;
   float* scores_ = nullptr;
+  size_t length_ = 0;
   Extraction extraction_;
   Buffer<Hit> hits_;
-  Buffer<Strand> strands_;
-  std::vector<const TextHash*> hashes_;
+  Buffer<float> own_scores_;
+  std::vector<TextHash> shared_;
 };
 
 }  // namespace chaintag

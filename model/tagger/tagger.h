@@ -23,12 +23,16 @@ class Tagger {
   void Tag(const Sequence& sequence, const Options& options, Result& result,
            const std::stop_token& stop = {});
 
+  // The same for each sequence, in less time. A null one is skipped, with its result.
+  void TagEach(std::span<const Sequence* const> sequences, const Options& options,
+               std::span<Result> results, const std::stop_token& stop = {});
+
  private:
-  class Workspace;
+  class Pipeline;
 
   std::shared_ptr<const CompiledModel> model_;
   Limits limits_;
-  std::unique_ptr<Workspace> workspace_;
+  std::unique_ptr<Pipeline> pipeline_;
 };
 
 // The errors that would be the same for every sequence.

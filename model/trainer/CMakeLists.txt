@@ -1,7 +1,7 @@
 chaintag_library(trainer
   batch_pass.cc evaluation.cc example_updater.cc examples.cc feature_choice.cc feature_counts.cc
-  held_out.cc lbfgs.cc lexicon.cc newton.cc objective.cc online.cc optimizer.cc problem.cc scheme_choice.cc
-  sgd.cc trainer.cc training_data.cc tuner.cc weight_choice.cc
+  folds.cc held_out.cc label_tally.cc lbfgs.cc learned_lists.cc lexicon.cc newton.cc objective.cc
+  online.cc optimizer.cc problem.cc scheme_choice.cc sgd.cc trainer.cc training_data.cc tuner.cc weight_choice.cc
   SIMD vector_math.cc
   PUBLIC chaintag::tagger
   PRIVATE spdlog::spdlog)

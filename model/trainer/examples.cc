@@ -103,7 +103,7 @@ absl::Status Examples::SetFeatures(size_t index, const Extractor& extractor,
     for (const std::string_view cell : column) hash.id = HashText(cell).Before(hash.id);
   }
   for (const auto& [name, value] : input.features->items)
-    hash.id = HashText(name).Before((hash.id >> 1) + std::bit_cast<uint32_t>(value));
+    hash.id = HashText(name).Before(hash.id + std::bit_cast<uint32_t>(value));
   example.input_hash = hash.id;
   return absl::OkStatus();
 }

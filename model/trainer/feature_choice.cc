@@ -56,8 +56,9 @@ absl::StatusOr<FeatureSpec> ReadTemplate(const TrainOptions& options, const Inpu
   }
   if (!lines.HasEdges())
     spdlog::warn("{} has no B line, so the model has no transition weights", spec.name);
+  const std::map<std::string, Macro> counted = lines.CountedMacros();
   for (const std::string& name : lines.ListNames()) {
-    if (name.empty()) continue;
+    if (name.empty() || counted.contains(name)) continue;
     if (std::filesystem::path(name).is_absolute()) {
       return Invalid(
           "{}: the list {} must be named relative to the template, which is stored in the model",
@@ -150,7 +151,10 @@ void DropLexicon(const Template& lines, FeatureSpec& spec) {
     text.append(TakeUntil(rest, '\n')).append("\n");
   }
   spec.text = text;
-  spec.lists.erase("");
+  const std::vector<std::string> kept = ParseTemplate(text, "").value_or(Template()).ListNames();
+  std::erase_if(spec.lists, [&](const auto& list) {
+    return !std::binary_search(kept.begin(), kept.end(), list.first);
+  });
 }
 
 }  // namespace chaintag

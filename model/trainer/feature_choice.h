@@ -19,7 +19,7 @@ absl::Status DescribeInput(std::span<const Sequence> sample, const TrainOptions&
 std::optional<Preset> ChoosePreset(std::span<const Sequence> sample, const TrainOptions& options,
                                    const Model* init);
 
-// The template, with every list but the lexicon. Logs its warnings.
+// The template, with the lists that it names as files. Logs its warnings.
 absl::StatusOr<FeatureSpec> ChooseFeatures(const TrainOptions& options, const Model* init,
                                            const InputSpec& input, std::optional<Preset> preset);
 

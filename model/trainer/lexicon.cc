@@ -16,7 +16,7 @@ Lexicon::Lexicon(std::string_view inherited) {
   }
 }
 
-void Lexicon::Add(const Examples& examples, size_t index, const Column& tokens,
+void Lexicon::Add(const Examples& examples, size_t index, size_t fold, const Column& tokens,
                   const ModelInfo& info) {
   const Example& example = examples[index];
   std::vector<Label> labels;
@@ -41,8 +41,7 @@ void Lexicon::Add(const Examples& examples, size_t index, const Column& tokens,
                     &tokens[span.start] + length))
       continue;
     inherited_.erase(entry);
-    entries_[entry].push_back(
-        {FoldOf(index, examples.size()), std::string(info.labels.TypeOf(labels[span.start]))});
+    entries_[entry].push_back({fold, std::string(info.labels.TypeOf(labels[span.start]))});
   }
 }
 

@@ -8,19 +8,14 @@
 
 namespace chaintag {
 
-// The spans of the training data, as a word list. A model that always found an example's own spans
-// in it would trust it blindly, so each tenth of the data is shown only the other tenths' spans.
+// The spans of the training data, as a word list.
 class Lexicon {
  public:
-  static constexpr size_t kFolds = 10;
-
-  // Adjacent examples, which often share a document and its names, stay together.
-  static size_t FoldOf(size_t example, size_t examples) { return example * kFolds / examples; }
-
   // `inherited` is an earlier model's list, whose other entries are kept.
   explicit Lexicon(std::string_view inherited);
 
-  void Add(const Examples& examples, size_t index, const Column& tokens, const ModelInfo& info);
+  void Add(const Examples& examples, size_t index, size_t fold, const Column& tokens,
+           const ModelInfo& info);
 
   // As WordList reads it, without the spans of one fold or with all.
   std::string Text(std::optional<size_t> hidden_fold) const;

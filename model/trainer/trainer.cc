@@ -6,8 +6,8 @@
 
 #include "model/store/info_json.h"
 #include "model/tagger/self_test.h"
+#include "model/trainer/folds.h"
 #include "model/trainer/held_out.h"
-#include "model/trainer/lexicon.h"
 
 namespace chaintag {
 namespace {
@@ -97,7 +97,7 @@ class Job {
   // Trains on nine tenths, to fit the adjustment on the rest. Returns weights worth starting from.
   absl::StatusOr<std::optional<Model>> Rehearse() {
     constexpr double kRoughly = 30;
-    const Split split = Split::OffFold(data_, Lexicon::kFolds - 1, Lexicon::kFolds);
+    const Split split = Split::OffFold(data_, kFolds - 1, kFolds);
     if (split.held_out.empty()) {
       spdlog::info(
           "there are too few sequences to hold any out, so no bias or temperature is fitted");

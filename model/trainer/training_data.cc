@@ -11,7 +11,7 @@
 #include "model/features/tokenizer.h"
 #include "model/scoring/scorer.h"
 #include "model/trainer/feature_choice.h"
-#include "model/trainer/lexicon.h"
+#include "model/trainer/learned_lists.h"
 #include "model/trainer/scheme_choice.h"
 
 namespace chaintag {
@@ -82,7 +82,7 @@ void FitStandardization(const Examples& examples, size_t dimension, Weights& wei
 }
 
 // Sequences are held as text only until the features are settled: for a sample, or to the end if
-// the features may include a lexicon.
+// the features may take lists from the data.
 class Reader {
  public:
   Reader(const TrainOptions& options, const Model* init) : options_(options), init_(init) {}
@@ -203,10 +203,18 @@ class Reader {
     const bool uses_lexicon = scheme != Scheme::kNone && info_.input.columns != 0 &&
                               std::any_of(lines.lines.begin(), lines.lines.end(),
                                           std::mem_fn(&TemplateLine::UsesLexicon));
-    awaits_labels_ = uses_lexicon && !has_all_labels;
+    const bool learns_lists = uses_lexicon || !lines.CountedMacros().empty();
+    awaits_labels_ = learns_lists && !has_all_labels;
     if (awaits_labels_) return absl::OkStatus();
     if (!uses_lexicon) DropLexicon(lines, spec);
-    CHAINTAG_TRY(uses_lexicon ? ExtractByFolds() : Extract(0, held_.size()));
+    CHAINTAG_ASSIGN(const Template kept, ParseTemplate(spec.text, spec.name));
+    for (const std::string& name : kept.ListNames()) spec.lists.try_emplace(name);
+    CHAINTAG_TRY(Compile());
+    if (learns_lists) {
+      CHAINTAG_TRY(ExtractByFolds());
+    } else {
+      for (size_t index = 0; index < held_.size(); ++index) CHAINTAG_TRY(Extract(index));
+    }
     held_ = std::vector<Sequence>();
     settled_ = true;
     return absl::OkStatus();
@@ -214,31 +222,35 @@ class Reader {
 
   absl::Status ExtractByFolds() {
     FeatureSpec& spec = data_.model.features;
-    Lexicon lexicon(spec.lists[""]);
-    for (size_t index = 0; index < held_.size(); ++index)
-      lexicon.Add(examples_, index, held_[index].columns[0], info_);
-    for (size_t begin = 0, end = 0; begin < held_.size(); begin = end) {
-      const size_t fold = Lexicon::FoldOf(begin, held_.size());
-      while (end < held_.size() && Lexicon::FoldOf(end, held_.size()) == fold) ++end;
-      spec.lists[""] = lexicon.Text(fold);
-      CHAINTAG_TRY(Extract(begin, end));
+    CHAINTAG_ASSIGN(const LearnedLists lists,
+                    LearnedLists::Create(data_.model, init_, examples_, held_));
+    for (size_t fold = 0; fold < kFolds; ++fold) {
+      lists.Write(fold, options_.min_count, spec);
+      CHAINTAG_TRY(Compile());
+      for (size_t index = 0; index < held_.size(); ++index) {
+        if (lists.FoldOf(index) == fold) CHAINTAG_TRY(Extract(index));
+      }
     }
-    spec.lists[""] = lexicon.Text(std::nullopt);
-    spdlog::info("lexicon: {} from the training data",
-                 Counted(std::count(spec.lists[""].begin(), spec.lists[""].end(), '\n'), "span"));
-    return Extract(0, 0);
+    lists.Write(std::nullopt, options_.min_count, spec);
+    if (const auto lexicon = spec.lists.find(""); lexicon != spec.lists.end()) {
+      spdlog::info(
+          "lexicon: {} from the training data",
+          Counted(std::count(lexicon->second.begin(), lexicon->second.end(), '\n'), "span"));
+    }
+    return Compile();
   }
 
-  // Compiles the features as they now stand, and extracts some held sequences with them.
-  absl::Status Extract(size_t begin, size_t end) {
+  // The features, with their lists as they now stand.
+  absl::Status Compile() {
     CHAINTAG_ASSIGN(data_.extractor, Extractor::Create(data_.model.features, info_.input));
-    for (size_t index = begin; index < end; ++index) {
-      const Example& example = examples_[index];
-      const absl::Status status = examples_.SetFeatures(
-          index, data_.extractor, {held_[index].columns, &held_[index].features, example.length});
-      if (!status.ok()) return At(examples_.PlaceOf(example, 0), status);
-    }
     return absl::OkStatus();
+  }
+
+  absl::Status Extract(size_t index) {
+    const Example& example = examples_[index];
+    const absl::Status status = examples_.SetFeatures(
+        index, data_.extractor, {held_[index].columns, &held_[index].features, example.length});
+    return status.ok() ? status : At(examples_.PlaceOf(example, 0), status);
   }
 
   const TrainOptions& options_;

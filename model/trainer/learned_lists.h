@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "model/store/model.h"
+#include "model/trainer/label_tally.h"
+#include "model/trainer/lexicon.h"
+
+namespace chaintag {
+
+// The lists that a template takes from the training data: the lexicon, and counts of labels.
+class LearnedLists {
+ public:
+  // `model` has the template, which must compile. `sequences` hold the columns of the examples.
+  static absl::StatusOr<LearnedLists> Create(const Model& model, const Model* init,
+                                             const Examples& examples,
+                                             std::span<const Sequence> sequences);
+
+  size_t FoldOf(size_t example) const { return folds_[example]; }
+
+  // Puts them in `spec`, without what one fold holds or with all.
+  void Write(std::optional<size_t> hidden_fold, size_t min_count, FeatureSpec& spec) const;
+
+ private:
+  std::vector<size_t> folds_;
+  std::optional<Lexicon> lexicon_;
+  std::map<std::string, LabelTally> tallies_;
+};
+
+}  // namespace chaintag
