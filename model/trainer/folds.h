@@ -13,7 +13,7 @@ namespace chaintag {
 inline constexpr size_t kFolds = 10;
 
 // Each sequence's fold. Adjacent ones, which often share a document and its names, stay together,
-// and so do copies.
+// and so do copies and near copies.
 std::vector<size_t> AssignFolds(std::span<const Sequence> sequences);
 
 }  // namespace chaintag
