@@ -7,6 +7,7 @@ from pathlib import Path
 import chart
 import features
 import offline
+import presets
 import serving
 from harness import HEADLINES, Bench
 
@@ -18,7 +19,7 @@ SECTIONS = {
         offline.threads,
         offline.library,
         offline.imported,
-        offline.presets,
+        presets.presets,
         serving.serving,
         features.answers,
         features.inputs,

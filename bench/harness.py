@@ -1,6 +1,7 @@
 """What the sections share: data, models, timing and the table."""
 
 import json
+import re
 import socket
 import statistics
 import subprocess
@@ -43,7 +44,7 @@ def in_turns(*measures: Callable[[], float], rounds: int = 5) -> list[float]:
 
 
 def read_columns(path: Path) -> list[Rows]:
-    blocks = path.read_text().strip().split("\n\n")
+    blocks = re.split(r"\n\s*\n", path.read_text().strip())
     return [[row.split() for row in block.split("\n")] for block in blocks]
 
 

@@ -121,44 +121,6 @@ def imported(bench: Bench) -> None:
         compare(folder.name, positions * ours, positions / theirs, "positions/s", "3x")
 
 
-def presets(bench: Bench) -> None:
-    """The word preset on raw text, beside a Python feature function and tag()."""
-    print_heading("Presets", *COMPARISON)
-    data = bench.shared / "data/ud-en-ewt"
-
-    def words_and_tags(split: str) -> list[tuple[list[str], list[str]]]:
-        blocks = (data / f"en_ewt-ud-{split}.conllu").read_text().strip().split("\n\n")
-        rows = [
-            [r.split("\t") for r in b.split("\n") if r.split("\t")[0].isdigit()] for b in blocks
-        ]
-        return [([row[1] for row in each], [row[3] for row in each]) for each in rows]
-
-    theirs = bench.scratch / "usual.crfsuite"
-    pairs = [(peer.usual_features(words), tags) for words, tags in words_and_tags("train")]
-    peer.train(pairs, theirs, c1=0.1, c2=0.1, max_iterations=100)
-    bench.train("upos", data / "en_ewt-ud-train.conllu")
-    command = [*TAG, bench.scratch / "upos.ctag", "--format", "text"]
-    # Each thread remembers the words that it has met, so text that never repeats is shown too.
-    for split, what in (
-        ("test", "word preset (test text, repeated)"),
-        ("train", "word preset (training text, once)"),
-    ):
-        lines = (data / f"en_ewt-ud-{split}.conllu").read_text().split("\n")
-        texts = [line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")]
-        texts = texts or [" ".join(words) for words, _ in words_and_tags(split)]
-        raw = bench.scratch / "raw.txt"
-        raw.write_text("\n".join(texts) + "\n")
-        sentences = [words for words, _ in words_and_tags(split)]
-        positions = sum(map(len, sentences))
-        copies, seconds = in_turns(
-            partial(bench.copies_a_second, command, raw, least=0.7 if split == "test" else 0),
-            partial(peer_seconds, theirs, sentences, peer.usual_features),
-            rounds=3,
-        )
-        rates = (positions * copies, positions / seconds)
-        compare(what, *rates, "positions/s", "40x" if split == "test" else "")
-
-
 def optimizers(bench: Bench) -> None:
     """The other optimisers, on chunk and seg."""
     print_heading("Optimisers", "Workload", "Algorithm", "chaintag", "CRFsuite", "Ratio")

@@ -74,6 +74,27 @@ def usual_features(words: list[str]) -> list[dict[str, Any]]:
     return [of_word(index) for index in range(len(words))]
 
 
+def window_features(characters: list[str]) -> list[dict[str, Any]]:
+    """A window of five characters, their adjacent pairs and the pair around the middle one."""
+    padded = ["<s>", "<s>", *characters, "</s>", "</s>"]
+    return [
+        {
+            "bias": 1.0,
+            "-2": a,
+            "-1": b,
+            "0": c,
+            "+1": d,
+            "+2": e,
+            "-2-1": a + b,
+            "-10": b + c,
+            "0+1": c + d,
+            "+1+2": d + e,
+            "-1+1": b + d,
+        }
+        for a, b, c, d, e in zip(*(padded[start:] for start in range(5)), strict=False)
+    ]
+
+
 class TimedTrainer(pycrfsuite.Trainer):  # type: ignore[misc]
     """Notes the time and the objective after each iteration."""
 

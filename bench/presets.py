@@ -1,0 +1,90 @@
+"""The presets on raw text, beside the usual Python feature function and tag()."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import peer
+from harness import COMPARISON, TAG, Bench, compare, in_turns, print_heading, read_columns
+from offline import peer_seconds
+
+Labelled = list[tuple[list[str], list[str]]]
+"""Each sequence's tokens and labels."""
+
+
+def from_columns(path: Path) -> Labelled:
+    return [([row[0] for row in rows], [row[-1] for row in rows]) for rows in read_columns(path)]
+
+
+def from_treebank(path: Path) -> Labelled:
+    blocks = path.read_text().strip().split("\n\n")
+    tables = [[line.split("\t") for line in block.split("\n")] for block in blocks]
+    words = [[row for row in rows if row[0].isdigit()] for rows in tables]
+    return [([row[1] for row in rows], [row[3] for row in rows]) for rows in words]
+
+
+def treebank_texts(path: Path) -> list[str]:
+    lines = path.read_text().split("\n")
+    return [line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")]
+
+
+class Pair:
+    """Our model and the peer's, trained on one file."""
+
+    def __init__(
+        self, bench: Bench, data: Path, labelled: Labelled, features: Callable[[list[str]], Any]
+    ) -> None:
+        self.bench, self.features, self.theirs = bench, features, bench.scratch / "usual.crfsuite"
+        pairs = [(features(tokens), labels) for tokens, labels in labelled]
+        peer.train(pairs, self.theirs, c1=0.1, c2=0.1, max_iterations=100)
+        bench.train("preset", data)
+
+    def compare(self, what: str, texts: list[str], labelled: Labelled, repeat: bool = True) -> None:
+        """The peer is given the tokens. Both rates count those, however our tokeniser splits."""
+        raw = self.bench.scratch / "raw.txt"
+        raw.write_text("\n".join(texts) + "\n")
+        command = [*TAG, self.bench.scratch / "preset.ctag", "--format", "text"]
+        sentences = [tokens for tokens, _ in labelled]
+        positions = sum(map(len, sentences))
+        copies, seconds = in_turns(
+            partial(self.bench.copies_a_second, command, raw, least=0.7 if repeat else 0),
+            partial(peer_seconds, self.theirs, sentences, self.features),
+            rounds=3,
+        )
+        rates = (positions * copies, positions / seconds)
+        compare(what, *rates, "positions/s", "40x" if repeat else "")
+
+
+def presets(bench: Bench) -> None:
+    """Each preset on raw text, beside a Python feature function and tag()."""
+    print_heading("Presets", *COMPARISON)
+    train, test = (
+        bench.shared / f"data/ud-en-ewt/en_ewt-ud-{split}.conllu" for split in ("train", "test")
+    )
+    pair = Pair(bench, train, from_treebank(train), peer.usual_features)
+    pair.compare("word, parts of speech", treebank_texts(test), from_treebank(test))
+    # Each thread remembers the words that it has met, so text that never repeats is shown too.
+    what = "word, parts of speech (200,000 words, once)"
+    pair.compare(what, treebank_texts(train), from_treebank(train), repeat=False)
+
+    wnut = bench.shared / "data/wnut17"
+    for what, train, test, features, gap in (
+        (
+            "word, entities",
+            wnut / "wnut17train.conll",
+            wnut / "emerging.test.annotated",
+            peer.usual_features,
+            " ",
+        ),
+        (
+            "char, Chinese words",
+            bench.file("seg", "train.txt"),
+            bench.file("seg", "test.txt"),
+            peer.window_features,
+            "",
+        ),
+    ):
+        labelled = from_columns(test)
+        texts = [gap.join(tokens) for tokens, _ in labelled]
+        Pair(bench, train, from_columns(train), features).compare(what, texts, labelled)
