@@ -13,7 +13,7 @@
 namespace chaintag {
 
 // Reads the code point at `index` and moves past it. Negative for bytes that are not UTF-8.
-inline UChar32 NextCodePoint(std::string_view text, size_t& index) {
+[[gnu::always_inline]] inline UChar32 NextCodePoint(std::string_view text, size_t& index) {
   UChar32 code_point = 0;
   U8_NEXT(text.data(), index, text.size(), code_point);
   return code_point;

@@ -10,45 +10,6 @@ namespace {
 
 using Source = Attribute::Source;
 
-// The short texts that contextual values begin with.
-struct Mark {
-  std::string text;
-  TextHash hash;
-
-  explicit Mark(std::string mark) : text(std::move(mark)), hash(HashText(text)) {}
-};
-
-const Mark& NumberMark(size_t number) {
-  static const std::vector<Mark> kMarks = [] {
-    std::vector<Mark> marks;
-    for (size_t i = 0; i <= kMaxTokensInEntry; ++i) marks.emplace_back(fmt::format("{}:", i));
-    return marks;
-  }();
-  return kMarks[number];
-}
-
-// The position's place in the longest entry over it: B, I, E, S for all of it, or O for none.
-std::pair<const Mark&, WordList::Match> PlaceMark(const WordList::Matches& matches) {
-  static const std::array kMarks{Mark("O:"), Mark("S:"), Mark("B:"), Mark("E:"), Mark("I:")};
-  WordList::Match longest = matches.starts;
-  for (const WordList::Match& match : {matches.inside, matches.ends}) {
-    if (match.length > longest.length) longest = match;
-  }
-  const size_t mark = longest.length < 2                    ? longest.length
-                      : longest.index == 0                  ? 2
-                      : longest.index + 1 == longest.length ? 3
-                                                            : 4;
-  return {kMarks[mark], longest};
-}
-
-std::pair<const Mark&, WordList::Match> MarkFor(Source source, const WordList::Matches& matches) {
-  if (source == Source::kList) return PlaceMark(matches);
-  const WordList::Match match = source == Source::kStarts   ? matches.starts
-                                : source == Source::kInside ? matches.inside
-                                                            : matches.ends;
-  return {NumberMark(match.length), match};
-}
-
 void AddNgrams(std::string_view text, size_t size, uint32_t position, AttributeValues& values,
                std::vector<size_t>& boundaries) {
   // Bounds what one enormous token costs.
@@ -134,35 +95,6 @@ absl::Status Attributes::Fill(size_t id, std::span<const std::string_view> cells
     values.hashes[reach + position] = HashText(text);
   }
   return absl::OkStatus();
-}
-
-void Attributes::FillFromContext(size_t length, bool with_texts, AttributeScratch& scratch) const {
-  const WordList* matched = nullptr;
-  for (const size_t id : contextual_) {
-    Prepare(id, length, with_texts, scratch);
-    const Attribute& attribute = attributes_[id];
-    AttributeValues& values = scratch.values[id];
-    const std::span<const TextHash> parent(
-        &scratch.values[attribute.parent].hashes[attributes_[attribute.parent].reach], length);
-    if (attribute.source == Source::kShare) {
-      static const uint64_t kTrue = HashText("true").id;
-      const size_t count = std::count_if(parent.begin(), parent.end(),
-                                         [](const TextHash& hash) { return hash.id == kTrue; });
-      const Mark& quarters = NumberMark((4 * count + length - 1) / length);
-      std::fill_n(&values.hashes[attribute.reach], length, quarters.hash);
-      if (with_texts) std::fill_n(&values.texts[attribute.reach], length, quarters.text);
-      continue;
-    }
-    const WordList& list = *attribute.list;
-    if (std::exchange(matched, &list) != &list) list.FindAll(parent, scratch.matches);
-    for (size_t position = 0; position < length; ++position) {
-      const auto [mark, match] = MarkFor(attribute.source, scratch.matches[position]);
-      values.hashes[attribute.reach + position] = mark.hash.FollowedBy(list.ValueHashOf(match));
-      if (!with_texts) continue;
-      scratch.step_output.assign(mark.text).append(list.ValueOf(match));
-      values.texts[attribute.reach + position] = scratch.texts.Keep(scratch.step_output);
-    }
-  }
 }
 
 }  // namespace chaintag

@@ -110,6 +110,7 @@ absl::StatusOr<size_t> Attributes::AddStep(size_t parent, const Step& step, cons
       return Invalid("ngrams needs a size from 1 to {}, as in |ngrams 3", kLongest);
     }
   }
+  if (attribute.NeedsContext()) ListChoices(attribute);
   attributes_.push_back(std::move(attribute));
   return size() - 1;
 }

@@ -46,6 +46,10 @@ struct Attribute {
   std::vector<std::string> padding = {};
   std::vector<TextHash> padding_hashes = {};
 
+  // Every value that one which needs context can have.
+  std::vector<std::string> choices = {};
+  std::vector<TextHash> choice_hashes = {};
+
   bool NeedsContext() const { return source >= Source::kShare; }
 };
 
@@ -64,8 +68,11 @@ struct AttributeScratch {
   std::string step_output;
   std::vector<size_t> boundaries;
   std::vector<TextHash*> runs;
-  std::vector<WordList::Matches> matches;
+  WordList::Matches matches;
 };
+
+// Sets the choices of an attribute that needs context.
+void ListChoices(Attribute& attribute);
 
 // The attributes that a template reads, parents first. Threads may share a const one.
 class Attributes {

@@ -13,18 +13,35 @@
 namespace chaintag {
 namespace {
 
-void SplitCharacters(std::string_view piece, Column& tokens, size_t limit) {
+// These spare most characters a call to ICU.
+bool IsSpace(UChar32 code_point) {
+  constexpr UChar32 kLastSpace = 0x3000;
+  return code_point <= kLastSpace &&
+         (code_point == ' ' ||
+          ((code_point < ' ' || code_point >= 0x80) && u_isUWhiteSpace(code_point) != 0));
+}
+
+bool NeverComposes(UChar32 second) {
+  constexpr UChar32 kFirstMark = 0x300;
+  constexpr UChar32 kFirstHan = 0x3400;
+  constexpr UChar32 kPastHan = 0xA000;
+  return (second >= kFirstHan && second < kPastHan) || second < kFirstMark;
+}
+
+void SplitCharacters(std::string_view text, Column& tokens, size_t limit) {
   UErrorCode error = U_ZERO_ERROR;
   static const icu::Normalizer2* const kComposer = icu::Normalizer2::getNFCInstance(error);
   UChar32 composed = -1;
-  for (size_t index = 0; index < piece.size() && tokens.size() <= limit;) {
+  for (size_t index = 0; index < text.size() && tokens.size() <= limit;) {
     const size_t start = index;
-    const UChar32 code_point = NextCodePoint(piece, index);
-    composed = composed < 0 ? -1 : kComposer->composePair(composed, code_point);
+    const UChar32 code_point = NextCodePoint(text, index);
+    composed = NeverComposes(code_point) || composed < 0
+                   ? -1
+                   : kComposer->composePair(composed, code_point);
     if (composed >= 0) {
-      tokens.back() = {tokens.back().data(), piece.data() + index};
-    } else {
-      tokens.push_back(piece.substr(start, index - start));
+      tokens.back() = {tokens.back().data(), text.data() + index};
+    } else if (!IsSpace(code_point)) {
+      tokens.emplace_back(text.data() + start, index - start);
       composed = code_point;
     }
   }
@@ -45,15 +62,11 @@ void SplitWords(std::string_view piece, Column& tokens, size_t limit) {
   utext_close(&text);
 }
 
-bool IsSpace(UChar32 code_point) {
-  return code_point == ' ' ||
-         ((code_point < ' ' || code_point >= 0x80) && u_isUWhiteSpace(code_point) != 0);
-}
-
 }  // namespace
 
 void Tokenize(Tokenizer tokenizer, std::string_view text, Column& tokens, size_t limit) {
   tokens.clear();
+  if (tokenizer == Tokenizer::kCharacters) return SplitCharacters(text, tokens, limit);
   for (size_t index = 0; index < text.size() && tokens.size() <= limit;) {
     if (tokenizer == Tokenizer::kWords) index = TakeAsciiWords(text, index, tokens, limit);
     const size_t start = index;
@@ -61,9 +74,7 @@ void Tokenize(Tokenizer tokenizer, std::string_view text, Column& tokens, size_t
     while (index < text.size() && !IsSpace(NextCodePoint(text, index))) end = index;
     const std::string_view piece = text.substr(start, end - start);
     if (piece.empty()) continue;
-    if (tokenizer == Tokenizer::kCharacters) {
-      SplitCharacters(piece, tokens, limit);
-    } else if (tokenizer == Tokenizer::kWords) {
+    if (tokenizer == Tokenizer::kWords) {
       SplitWords(piece, tokens, limit);
     } else {
       tokens.push_back(piece);
@@ -79,14 +90,15 @@ void LocateTokens(std::string_view text, const Column& tokens, std::vector<TextR
     ranges[index++] = {start, end, start, end};
   }
   if (IsAscii(text)) return;
-  const auto count = [&](uint32_t from, uint32_t to) {
-    return static_cast<uint32_t>(CountCodePoints(text.substr(from, to - from)));
+  uint32_t byte = 0;
+  uint32_t code_points = 0;
+  const auto count_up_to = [&](uint32_t end) {
+    for (; byte != end; ++byte) code_points += U8_IS_TRAIL(text[byte]) ? 0 : 1;
+    return code_points;
   };
-  TextRange last;
   for (TextRange& range : ranges) {
-    range.start = last.end + count(last.byte_end, range.byte_start);
-    range.end = range.start + count(range.byte_start, range.byte_end);
-    last = range;
+    range.start = count_up_to(range.byte_start);
+    range.end = count_up_to(range.byte_end);
   }
 }
 

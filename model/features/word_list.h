@@ -1,6 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
 #include <span>
@@ -9,6 +8,7 @@
 
 #include "model/core/input_spec.h"
 #include "model/features/hash.h"
+#include "model/features/key_table.h"
 
 namespace chaintag {
 
@@ -24,37 +24,39 @@ class WordList {
                                         Tokenizer tokenizer,
                                         absl::FunctionRef<TextHash(std::string_view)> describe);
 
-  // An entry found in a sequence.
-  struct Match {
-    uint16_t length = 0;  // 0 if there is none.
-    uint16_t index = 0;   // The place in it of the position in question.
-    uint32_t value = 0;
+  // What features tell of an entry. Kind 0 stands for none.
+  struct Kind {
+    size_t length = 0;
+    std::string value;
   };
+  const std::vector<Kind>& kinds() const { return kinds_; }
 
-  // The longest entry that a position starts, lies strictly inside, and ends.
+  // An entry's length above the number of its kind, so that longer entries are greater.
+  using Match = uint64_t;
+  static size_t LengthOf(Match match) { return match >> 32; }
+  static uint32_t KindOf(Match match) { return static_cast<uint32_t>(match); }
+
+  // For each position, the longest entry that it starts, lies strictly inside, and ends.
   struct Matches {
-    Match starts;
-    Match inside;
-    Match ends;
+    Buffer<Match> starts;
+    Buffer<Match> inside;
+    Buffer<Match> ends;
+
+    // Scratch, for the places at which an entry may yet start.
+    Buffer<uint32_t> places;
+    Buffer<uint64_t> keys;
+    Buffer<uint64_t> nodes;
   };
-  void FindAll(std::span<const TextHash> tokens, std::vector<Matches>& matches) const;
+  void FindAll(std::span<const TextHash> tokens, Matches& matches) const;
 
   // The value of a one-token entry, or the empty string.
   std::string_view ValueOf(const TextHash& token) const;
-  std::string_view ValueOf(const Match& match) const { return values_[match.value]; }
-  const TextHash& ValueHashOf(const Match& match) const { return value_hashes_[match.value]; }
 
  private:
-  struct Node {
-    uint32_t value : 30 = 0;
-    uint32_t is_entry : 1 = 0;
-    uint32_t goes_on : 1 = 0;
-  };
-
-  // A trie, whose nodes are found by the hash of the tokens that lead to them.
-  absl::flat_hash_map<uint64_t, Node> nodes_;
-  std::vector<std::string> values_;
-  std::vector<TextHash> value_hashes_;
+  // A trie. The hash of some tokens leads to their Match, if they are an entry, with a bit for
+  // whether a longer one begins with them.
+  KeyTable nodes_;
+  std::vector<Kind> kinds_;
 };
 
 }  // namespace chaintag

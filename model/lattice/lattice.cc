@@ -28,12 +28,15 @@ void Transitions::PrepareForDecoding() {
   constexpr size_t kFewestLabels = 9;
   constexpr size_t kMostLabels = 1500;
   if (labels_ < kFewestLabels || labels_ > kMostLabels) return;
-  // gains[leader][other] = max over labels of (scores[other][label] - scores[leader][label]). A
-  // forbidden transition of the leader's counts as very low, since infinities would make NaN.
-  constexpr float kVeryLow = -1e37F;
+  // Where the leader's transitions are forbidden, as under a scheme, nearly every label contends.
+  for (size_t previous = 0; previous < labels_; ++previous) {
+    if (std::count(&scores_[previous * stride_], &scores_[previous * stride_] + labels_,
+                   kForbidden) != 0)
+      return;
+  }
+  // gains[leader][other] = max over labels of (scores[other][label] - scores[leader][label]).
   Buffer<float> losses(cells());
-  std::transform(scores_.begin(), scores_.end(), losses.begin(),
-                 [](float score) { return -std::max(score, +kVeryLow); });
+  std::transform(scores_.begin(), scores_.end(), losses.begin(), std::negate<>());
   gains_.resize(cells());
   MaxSumProduct({losses.data(), labels_, labels_, stride_}, scores_transposed(), stride_,
                 gains_.data());

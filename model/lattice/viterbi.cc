@@ -133,7 +133,8 @@ HWY_INLINE Label BackPointer(Shape shape, const float* row, Label leader, const 
   const auto total = [&](size_t i) HWY_ATTR {
     return hn::Add(hn::LoadU(d, row + i), hn::LoadU(d, into + i));
   };
-  if constexpr (Shape::kFixedVectors != 1) {
+  // Among a few labels, the leader is too often wrong.
+  if (shape.Stride() > 4) {
     const auto to_beat = hn::Set(d, row[leader] + into[leader]);
     size_t as_good = 0;
     for (size_t i = 0; i < shape.Stride(); i += hn::Lanes(d))

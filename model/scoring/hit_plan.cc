@@ -32,7 +32,6 @@ HitPlan::HitPlan(std::span<const Hit> hits, size_t stride, size_t rows, bool in_
   const auto fits = [=](const Hit& hit) {
     return in_registers && !hit.row.sparse() && hit.value == 1;
   };
-
   std::map<uint32_t, Layers> widths;
   for (const Hit& hit : hits) {
     if (!fits(hit)) continue;

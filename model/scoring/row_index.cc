@@ -79,25 +79,23 @@ class RowIndex::Builder {
     return absl::OkStatus();
   }
 
-  // Gives each distinct key a slot, and merges runs that have the same key.
+  // Gives each distinct key a place, and merges runs that have the same key.
   absl::Status Insert(RowIndex& index) {
-    constexpr size_t kKeysPerBucket = 2;
     constexpr size_t kAhead = 16;
-    index.buckets_.resize(runs_.size() / kKeysPerBucket + 1);
+    index.rows_ = KeyTable(runs_.size());
     for (uint32_t id = 0; id < runs_.size(); ++id) {
       if (id + kAhead < runs_.size()) index.lines().Prefetch(runs_[id + kAhead].key);
       Run& run = runs_[id];
-      run.slot = Claim(index, run.key);
-      Row& row = RowAt(index, run.slot);
-      if (row.shape == 0) row = {.begin = id, .shape = 1};
-      run.owner = row.begin;
+      run.value = &index.rows_.Claim(run.key);
+      if (*run.value == 0) *run.value = id + 1;
+      run.owner = *run.value - 1;
       if (run.owner != id) runs_[run.owner].weights += run.weights;
       if (runs_[run.owner].group != run.group) return Invalid("two of its features have one hash");
     }
     return absl::OkStatus();
   }
 
-  absl::Status Allocate(RowIndex& index, Buffer<float>& cells) {
+  absl::Status Allocate(Buffer<float>& cells) {
     // A pair costs about as much time as this many dense cells, and less memory.
     constexpr size_t kCellsPerPair = 7;
     size_t end = cells.size();
@@ -111,7 +109,7 @@ class RowIndex::Builder {
       const bool sparse = pairs * kCellsPerPair < width;
       const auto size = static_cast<uint32_t>(sparse ? 2 * pairs : width);
       run.row = {static_cast<uint32_t>(end), sparse ? size | Row::kSparse : size};
-      RowAt(index, run.slot) = run.row;
+      *run.value = std::bit_cast<uint64_t>(run.row);
       end += size;
       if (end > INT32_MAX) return TooLarge("its weights need more than the limit of 8 GiB");
     }
@@ -156,8 +154,8 @@ class RowIndex::Builder {
     uint64_t key;
     uint32_t group;
     uint32_t weights = 0;
-    uint32_t slot = 0;
-    uint32_t owner = 0;  // The first run with this key.
+    uint64_t* value = nullptr;  // In the index.
+    uint32_t owner = 0;         // The first run with this key.
     Row row = {};
   };
   struct FeatureLink {
@@ -165,29 +163,6 @@ class RowIndex::Builder {
     uint32_t feature;
     uint32_t slot;
   };
-
-  static Row& RowAt(RowIndex& index, uint32_t slot) {
-    return index.buckets_[slot / Bucket::kSlots].rows[slot % Bucket::kSlots];
-  }
-
-  // The key's slot among all, whose row is empty if the key is new.
-  static uint32_t Claim(RowIndex& index, uint64_t key) {
-    for (size_t at = index.lines().HomeOf(key);; at = (at + 1) % index.buckets_.size()) {
-      Bucket& bucket = index.buckets_[at];
-      size_t slot = 0;
-      bool is_found = false;
-      for (size_t i = 0; i < Bucket::kSlots; ++i) {
-        is_found |= bucket.rows[i].shape == 0;
-        is_found |= (bucket.keys[i] & ~Bucket::kPassed) == key;
-        slot += is_found ? 0 : 1;
-      }
-      if (is_found) {
-        bucket.keys[slot] |= key;
-        return at * Bucket::kSlots + slot;
-      }
-      bucket.keys[Bucket::MarkerOf(key)] |= Bucket::kPassed;
-    }
-  }
 
   void AddLink(uint64_t key, const Producer& producer, uint32_t feature) {
     if (runs_.empty() || runs_.back().key != key || runs_.back().group != producer.group)
@@ -216,7 +191,7 @@ absl::StatusOr<RowIndex> RowIndex::Build(const std::vector<Group>& groups, Featu
   Builder builder(groups, kind, table, labels);
   CHAINTAG_TRY(builder.Link());
   CHAINTAG_TRY(builder.Insert(index));
-  CHAINTAG_TRY(builder.Allocate(index, cells));
+  CHAINTAG_TRY(builder.Allocate(cells));
   builder.Fill(cells, places, first_weight);
   return index;
 }

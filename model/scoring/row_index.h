@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "model/core/buffer.h"
 #include "model/features/extractor.h"
+#include "model/features/key_table.h"
 #include "model/scoring/rows.h"
 #include "model/scoring/weights.h"
 
@@ -31,20 +31,6 @@ struct WeightCells {
 // Leads from keys to rows, for one kind of feature. Immutable, so threads may share it.
 class RowIndex {
  public:
-  // A cache line. A key is in the first bucket from its home on that had room for it.
-  struct Bucket {
-    static constexpr size_t kSlots = 4;
-    // Keys leave this bit free. In slot MarkerOf(key) it says that some such key found no room
-    // here, so nearly all searches for a key that is not there end at once.
-    static constexpr uint64_t kPassed = uint64_t{1} << 63;
-
-    static size_t MarkerOf(uint64_t key) { return key % kSlots; }
-
-    std::array<uint64_t, kSlots> keys = {};
-    std::array<Row, kSlots> rows = {};
-  };
-  static_assert(sizeof(Bucket) == KeyLines::kLineSize);
-
   // Appends the rows to `cells`. If there are `places`, notes each weight there, numbering the
   // table's weights from `first_weight`.
   static absl::StatusOr<RowIndex> Build(const std::vector<Group>& groups, FeatureKind kind,
@@ -52,9 +38,7 @@ class RowIndex {
                                         Buffer<float>& cells, WeightCells* places,
                                         size_t first_weight);
 
-  KeyLines lines() const {
-    return {reinterpret_cast<const char*>(buckets_.data()), static_cast<uint32_t>(buckets_.size())};
-  }
+  KeyLines lines() const { return rows_.lines(); }
 
   // Writes a hit for each key that has a row, and returns their number. There must be room for one
   // a key. It starts to fetch each row from `cells`.
@@ -66,7 +50,7 @@ class RowIndex {
  private:
   class Builder;
 
-  Buffer<Bucket> buckets_;
+  KeyTable rows_;
 };
 
 }  // namespace chaintag

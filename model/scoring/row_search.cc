@@ -9,41 +9,10 @@
 #define HWY_TARGET_INCLUDE "model/scoring/row_search.cc"
 #include <hwy/foreach_target.h>
 
-#include "model/core/simd-inl.h"
+#include "model/features/key_table-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace chaintag::HWY_NAMESPACE {
-
-using Bucket = RowIndex::Bucket;
-
-// A bit for each slot that holds the key.
-HWY_INLINE uint64_t SlotsOf(const Bucket& bucket, uint64_t key) {
-  const hn::CappedTag<uint64_t, Bucket::kSlots> d;
-  uint64_t slots = 0;
-  for (size_t i = 0; i < Bucket::kSlots; i += hn::Lanes(d)) {
-    const auto keys = hn::And(hn::LoadU(d, &bucket.keys[i]), hn::Set(d, ~Bucket::kPassed));
-    slots |= MaskBits(d, hn::Eq(keys, hn::Set(d, key))) << i;
-  }
-  return slots;
-}
-
-// Whether no slot holds the key and one like it found no room here, as one comparison.
-HWY_INLINE bool GoesOn(const Bucket& bucket, uint64_t key, uint64_t slots) {
-  return slots < bucket.keys[Bucket::MarkerOf(key)] / Bucket::kPassed;
-}
-
-// The bits of the key's row, whose begin is the low word.
-HWY_INLINE uint64_t Search(KeyLines table, uint64_t key) {
-  const auto* buckets = reinterpret_cast<const Bucket*>(table.first);
-  const Bucket* bucket = buckets + table.HomeOf(key);
-  uint64_t slots = SlotsOf(*bucket, key);
-  while (HWY_UNLIKELY(GoesOn(*bucket, key, slots))) {
-    if (++bucket == buckets + table.count) bucket = buckets;
-    slots = SlotsOf(*bucket, key);
-  }
-  const Row& row = bucket->rows[std::countr_zero(slots) % Bucket::kSlots];
-  return std::bit_cast<uint64_t>(row) & -uint64_t{slots != 0};
-}
 
 // Keeps the hits for which keep(begin, shape) gives 1.
 template <class Keep>
@@ -51,6 +20,7 @@ HWY_INLINE size_t SearchAll(KeyLines table, std::span<const Key> keys, const flo
                             Hit* hits, Keep keep) {
   Hit* next = hits;
   for (const Key& key : keys) {
+    // The row's begin is the low word.
     const uint64_t row = Search(table, key.hash);
     __builtin_prefetch(cells + static_cast<uint32_t>(row));
     // A hit is a key with its row in place of its hash.
