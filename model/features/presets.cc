@@ -56,11 +56,12 @@ Ukinds-1:%x[-1,0|nfkc|lower|labels] %x[-1,0|nfkc|shape|squeeze] %x[0,0|nfkc|lowe
 Ukinds+1:%x[0,0|nfkc|lower|labels] %x[0,0|nfkc|shape|squeeze] %x[1,0|nfkc|lower|labels] %x[1,0|nfkc|shape|squeeze]
 
 # The lexicon of the training data's own spans.
+Ulexicon-1:%x[-1,0|nfkc|lower|list]
 Ulexicon:%x[0,0|nfkc|lower|list]
-Ulexicon,shape:%x[0,0|nfkc|lower|list] %x[0,0|nfkc|shape|squeeze]
+Ulexicon+1:%x[1,0|nfkc|lower|list]
 )";
 
-constexpr std::string_view kChar = R"(# defaults: --l1 0.05 --l2 0.1
+constexpr std::string_view kChar = R"(# defaults: --l1 0.05 --l2 0.2
 
 # A window of five characters.
 Ubias
@@ -73,26 +74,34 @@ Upair-2:%x[-2,0|nfkc]%x[-1,0|nfkc]
 Upair-1:%x[-1,0|nfkc]%x[0,0|nfkc]
 Upair+1:%x[0,0|nfkc]%x[1,0|nfkc]
 Upair+2:%x[1,0|nfkc]%x[2,0|nfkc]
-Uaround:%x[-1,0|nfkc]%x[1,0|nfkc]
 
 # Their classes: the script of a letter, or digit, numeral, punctuation or symbol.
 Uclass-1:%x[-1,0|nfkc|class]
 Uclass:%x[0,0|nfkc|class]
 Uclass+1:%x[1,0|nfkc|class]
-Uclasses:%x[-1,0|nfkc|class] %x[0,0|nfkc|class] %x[1,0|nfkc|class]
-Ushapes:%x[-1,0|nfkc|shape]%x[0,0|nfkc|shape]%x[1,0|nfkc|shape]
+Ushape-1:%x[-1,0|nfkc|shape]
+Ushape:%x[0,0|nfkc|shape]
+Ushape+1:%x[1,0|nfkc|shape]
+Ukinds-2:%x[-2,0|nfkc|class] %x[-2,0|nfkc|shape] %x[-1,0|nfkc|class] %x[-1,0|nfkc|shape]
+Ukinds-1:%x[-1,0|nfkc|class] %x[-1,0|nfkc|shape] %x[0,0|nfkc|class] %x[0,0|nfkc|shape]
+Ukinds+1:%x[0,0|nfkc|class] %x[0,0|nfkc|shape] %x[1,0|nfkc|class] %x[1,0|nfkc|shape]
+Ukinds+2:%x[1,0|nfkc|class] %x[1,0|nfkc|shape] %x[2,0|nfkc|class] %x[2,0|nfkc|shape]
 
-# The longest entries of the lexicon of the training data's own spans.
-Ustarts-1:%x[-1,0|nfkc|starts]
-Ustarts:%x[0,0|nfkc|starts]
-Ustarts+1:%x[1,0|nfkc|starts]
-Uinside:%x[0,0|nfkc|inside]
-Uends-1:%x[-1,0|nfkc|ends]
-Uends:%x[0,0|nfkc|ends]
-Uends+1:%x[1,0|nfkc|ends]
-Uentries:%x[0,0|nfkc|starts] %x[0,0|nfkc|inside] %x[0,0|nfkc|ends]
-Ustarts,char:%x[0,0|nfkc|starts]%x[0,0|nfkc]
-Uends,char:%x[0,0|nfkc|ends]%x[0,0|nfkc]
+# The labels that they have elsewhere in the training data.
+Ulabels-2:%x[-2,0|nfkc|labels]
+Ulabels-1:%x[-1,0|nfkc|labels]
+Ulabels:%x[0,0|nfkc|labels]
+Ulabels+1:%x[1,0|nfkc|labels]
+Ulabels+2:%x[2,0|nfkc|labels]
+Ulabels,class-1:%x[-1,0|nfkc|labels] %x[-1,0|nfkc|class]
+Ulabels,class:%x[0,0|nfkc|labels] %x[0,0|nfkc|class]
+Ulabels,class+1:%x[1,0|nfkc|labels] %x[1,0|nfkc|class]
+
+# The lexicon of the training data's own spans.
+Ulexicon-1:%x[-1,0|nfkc|list]
+Ulexicon:%x[0,0|nfkc|list]
+Ulexicon+1:%x[1,0|nfkc|list]
+Ulexicon,char:%x[0,0|nfkc|list]%x[0,0|nfkc]
 )";
 
 std::string FurtherColumn(size_t column, bool with_runs) {

@@ -8,6 +8,13 @@
 
 namespace chaintag {
 
+namespace {
+
+// The value of a span that has no type: the least count of its band.
+std::string_view BandOf(size_t count) { return count >= 5 ? "5" : count >= 2 ? "2" : "1"; }
+
+}  // namespace
+
 Lexicon::Lexicon(std::string_view inherited) {
   while (!inherited.empty()) {
     std::string_view line = TakeUntil(inherited, '\n');
@@ -40,7 +47,7 @@ void Lexicon::Add(const Examples& examples, size_t index, size_t fold, const Col
     if (!std::equal(read_back.begin(), read_back.end(), &tokens[span.start],
                     &tokens[span.start] + length))
       continue;
-    inherited_.erase(entry);
+
     entries_[entry].push_back({fold, std::string(info.labels.TypeOf(labels[span.start]))});
   }
 }
@@ -59,9 +66,19 @@ std::string Lexicon::Text(std::optional<size_t> hidden_fold) const {
     const auto commonest =
         std::max_element(counts.begin(), counts.end(),
                          [](const auto& a, const auto& b) { return a.second < b.second; });
-    if (commonest != counts.end()) add(entry, commonest->first);
+    if (commonest == counts.end()) continue;
+    std::string_view value = commonest->first;
+    if (value.empty()) {
+      value = BandOf(commonest->second);
+      // A little new data does not make a common word rare.
+      if (const auto earlier = inherited_.find(entry); !hidden_fold && earlier != inherited_.end())
+        value = std::max<std::string_view>(value, earlier->second);
+    }
+    add(entry, value);
   }
-  for (const auto& [entry, type] : inherited_) add(entry, type);
+  for (const auto& [entry, value] : inherited_) {
+    if (!entries_.contains(entry)) add(entry, value);
+  }
   return text;
 }
 
