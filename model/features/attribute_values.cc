@@ -42,12 +42,6 @@ void Attributes::Prepare(size_t id, size_t length, bool with_texts,
                          AttributeScratch& scratch) const {
   const Attribute& attribute = attributes_[id];
   AttributeValues& values = scratch.values[id];
-  if (attribute.source == Source::kNgrams) {
-    values.hashes.clear();
-    values.texts.clear();
-    values.positions.clear();
-    return;
-  }
   Pad(values.hashes, length, attribute.reach, attribute.padding_hashes);
   if (with_texts) Pad(values.texts, length, attribute.reach, attribute.padding);
   if (attribute.source == Source::kNumber) values.numbers.assign(length + 2 * attribute.reach, 0);
@@ -63,6 +57,11 @@ absl::Status Attributes::Fill(size_t id, std::span<const std::string_view> cells
                    [](std::string_view cell) { return HashText(cell); });
     if (with_texts) std::copy(cells.begin(), cells.end(), &values.texts[reach]);
     return absl::OkStatus();
+  }
+  if (attribute.source == Source::kNgrams) {
+    values.hashes.clear();
+    values.texts.clear();
+    values.positions.clear();
   }
   const AttributeValues& parent = scratch.values[attribute.parent];
   const size_t parent_reach = attributes_[attribute.parent].reach;

@@ -266,8 +266,11 @@ void Extractor::ExtractWord(size_t column, std::string_view word, Extraction& ou
   AttributeScratch& scratch = out.attributes;
   scratch.values.resize(attributes_.size());
   scratch.texts.Clear();
-  // Only a number can fail, and a remembered column has none.
-  FillColumn(column, {&word, 1}, true, scratch).IgnoreError();
+  for (const size_t id : word_plans_[column].attributes) {
+    if (scratch.values[id].texts.empty()) attributes_.Prepare(id, 1, true, scratch);
+    // Only a number can fail, and a remembered column has none.
+    attributes_.Fill(id, {&word, 1}, true, scratch).IgnoreError();
+  }
   for (const size_t id : word_plans_[column].shared)
     *shared++ = scratch.values[id].hashes[attributes_[id].reach];
   out.size = 0;
