@@ -1,12 +1,13 @@
 """The presets on raw text, beside the usual Python feature function and tag()."""
 
+import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import peer
-from harness import COMPARISON, TAG, Bench, compare, in_turns, print_heading, read_columns
+from harness import COMPARISON, TAG, Bench, compare, in_turns, print_heading, read_columns, run
 from offline import peer_seconds
 
 Labelled = list[tuple[list[str], list[str]]]
@@ -40,12 +41,13 @@ class Pair:
         peer.train(pairs, self.theirs, c1=0.1, c2=0.1, max_iterations=100)
         bench.train("preset", data)
 
-    def compare(self, what: str, texts: list[str], labelled: Labelled, repeat: bool = True) -> None:
-        """The peer is given the tokens. Both rates count those, however our tokeniser splits."""
+    def compare(self, what: str, texts: list[str], repeat: bool = True) -> None:
+        """The peer is given our tokens, so that both label the same positions."""
         raw = self.bench.scratch / "raw.txt"
         raw.write_text("\n".join(texts) + "\n")
         command = [*TAG, self.bench.scratch / "preset.ctag", "--format", "text"]
-        sentences = [tokens for tokens, _ in labelled]
+        results = run(*command, raw, "--output-format", "jsonl").rstrip("\n").split("\n")
+        sentences = [json.loads(result)["tokens"] for result in results]
         positions = sum(map(len, sentences))
         copies, seconds = in_turns(
             partial(self.bench.copies_a_second, command, raw, least=0.7 if repeat else 0),
@@ -63,10 +65,10 @@ def presets(bench: Bench) -> None:
         bench.shared / f"data/ud-en-ewt/en_ewt-ud-{split}.conllu" for split in ("train", "test")
     )
     pair = Pair(bench, train, from_treebank(train), peer.usual_features)
-    pair.compare("word, parts of speech", treebank_texts(test), from_treebank(test))
+    pair.compare("word, parts of speech", treebank_texts(test))
     # Each thread remembers the words that it has met, so text that never repeats is shown too.
     what = "word, parts of speech (200,000 words, once)"
-    pair.compare(what, treebank_texts(train), from_treebank(train), repeat=False)
+    pair.compare(what, treebank_texts(train), repeat=False)
 
     wnut = bench.shared / "data/wnut17"
     for what, train, test, features, gap in (
@@ -85,6 +87,5 @@ def presets(bench: Bench) -> None:
             "",
         ),
     ):
-        labelled = from_columns(test)
-        texts = [gap.join(tokens) for tokens, _ in labelled]
-        Pair(bench, train, from_columns(train), features).compare(what, texts, labelled)
+        texts = [gap.join(tokens) for tokens, _ in from_columns(test)]
+        Pair(bench, train, from_columns(train), features).compare(what, texts)

@@ -9,6 +9,8 @@
 #include <filesystem>
 #include <random>
 
+#include "model/core/limits.h"
+
 namespace chaintag {
 
 namespace fs = std::filesystem;
@@ -68,14 +70,13 @@ absl::Status File::Write(std::string_view bytes) {
 
 absl::StatusOr<std::string> ReadBytes(const std::string& path) {
   CHAINTAG_ASSIGN(File file, File::OpenToRead(path));
-  constexpr size_t kMostBytes = size_t{512} << 20;
   std::array<char, 4096> piece;
-  for (std::string bytes; bytes.size() <= kMostBytes;) {
+  for (std::string bytes; bytes.size() <= kMaxWholeFileBytes;) {
     CHAINTAG_ASSIGN(const size_t count, file.ReadSome(piece));
     if (count == 0) return bytes;
     bytes.append(piece.data(), count);
   }
-  return TooLarge("{}: larger than the limit of {} MiB", path, kMostBytes >> 20);
+  return TooLargeAFile(path);
 }
 
 absl::StatusOr<AtomicFile> AtomicFile::Create(const std::string& path) {

@@ -15,6 +15,8 @@ inline constexpr size_t kMaxDimension = 65'536;
 inline constexpr size_t kMaxThreads = 1'024;
 inline constexpr size_t kMaxNameBytes = (size_t{4} << 30) - 1;  // Of all of a model's features.
 
+inline constexpr size_t kMaxWholeFileBytes = size_t{512} << 20;  // Of one that is read at once.
+
 // With these two, no score can overflow single precision.
 inline constexpr float kMaxValue = 1e15F;  // Of a named feature, a vector's element or a bias.
 inline constexpr float kMaxWeight = 1e9F;
@@ -26,6 +28,10 @@ inline absl::Status TooManySequences(size_t count, size_t limit) {
 
 inline absl::Status TooManyPositions(size_t limit) {
   return TooLarge("the sequence is longer than the limit of {} positions; split it", limit);
+}
+
+inline absl::Status TooLargeAFile(std::string_view path) {
+  return TooLarge("{}: larger than the limit of {} MiB", path, kMaxWholeFileBytes >> 20);
 }
 
 inline absl::Status TooManyNameBytes() {

@@ -21,7 +21,6 @@ struct Record {
   std::string_view source;
   std::vector<std::string_view> label_slots;  // The part of `source` that each label replaces.
   std::vector<size_t> row_lines;              // In training.
-  std::vector<std::string_view> cells;        // Scratch.
 
   // For JSON: the members to echo, such as the id, each followed by a comma.
   std::string echo;

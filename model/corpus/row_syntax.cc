@@ -60,11 +60,13 @@ absl::Status RowSyntax::Parse(Cursor& cursor, Record& record) const {
   const char* const start = cursor.rest.data();
   const char* const end = start + cursor.rest.size();
   const char* text = start;
+  thread_local std::vector<std::string_view> scratch;
+  std::vector<std::string_view>& cells = scratch;
   for (bool ended = false; !ended && text != end; ++cursor.line) {
-    const Line line = TakeLine(text, !record.is_sequence, record.cells);
+    const Line line = TakeLine(text, !record.is_sequence, cells);
     if (line.kind == LineKind::kRow) {
       if (!std::exchange(record.is_sequence, true)) record.line = cursor.line;
-      CHAINTAG_TRY(AddRow({record.cells.data(), line.cells}, record));
+      CHAINTAG_TRY(AddRow({cells.data(), line.cells}, record));
       if (purpose_.model == nullptr && record.row_lines.size() < record.label_slots.size())
         record.row_lines.push_back(cursor.line);
     } else {

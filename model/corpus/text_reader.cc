@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/core/limits.h"
 #include "model/core/text.h"
 
 namespace chaintag {
@@ -94,13 +95,11 @@ absl::StatusOr<bool> TextReader::ReadMore(std::string& text) {
 }
 
 absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
-  constexpr size_t kMostBytes = size_t{512} << 20;
   CHAINTAG_ASSIGN(TextReader reader, TextReader::Open(path, "UTF-8", "Save it as UTF-8"));
   std::string text;
   for (bool more = true; more;) {
     CHAINTAG_ASSIGN(more, reader.ReadMore(text));
-    if (text.size() > kMostBytes)
-      return TooLarge("{}: larger than the limit of {} MiB", path, kMostBytes >> 20);
+    if (text.size() > kMaxWholeFileBytes) return TooLargeAFile(path);
   }
   return text;
 }

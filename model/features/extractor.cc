@@ -169,6 +169,12 @@ template <size_t kParts>
   }
 }
 
+[[gnu::always_inline]] inline void Extractor::AddTemplateKeys(const Group& group,
+                                                              Extraction& out) const {
+  const int begin = group.kind == FeatureKind::kEdge ? 1 : 1 - static_cast<int>(group.slots);
+  AddKeys(group, begin, static_cast<int>(out.length), out);
+}
+
 void Extractor::AddNgramKeys(const Group& group, Extraction& out) const {
   const GroupPart& part = group.parts[0];
   const AttributeValues& values = out.attributes.values[part.attribute];
@@ -211,8 +217,7 @@ void Extractor::AddAllKeys(const Group& group, const FeatureInput& input, Extrac
   } else if (HasNgrams(group)) {
     AddNgramKeys(group, out);
   } else if (group.role == Group::Role::kTemplate) {
-    AddKeys(group, group.kind == FeatureKind::kEdge ? 1 : 1 - static_cast<int>(group.slots), length,
-            out);
+    AddTemplateKeys(group, out);
   }
   if (group.kind == FeatureKind::kState) out.state_end = out.size;
 }
@@ -242,10 +247,7 @@ absl::Status Extractor::Run(const FeatureInput& input, WordMemory* memory, Extra
       out.group_ends.push_back(out.size);
     }
   } else {
-    for (const size_t index : regular_groups_) {
-      const Group& group = groups_[index];
-      AddKeys(group, 1 - static_cast<int>(group.slots), static_cast<int>(input.length), out);
-    }
+    for (const size_t index : regular_groups_) AddTemplateKeys(groups_[index], out);
     out.regular_end = out.state_end = out.size;
     for (const size_t index : other_groups_) AddAllKeys(groups_[index], input, out);
   }

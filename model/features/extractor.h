@@ -111,6 +111,8 @@ class Extractor {
   // For a plain group of that many parts, or with 0 for any group.
   template <size_t kParts>
   void MakeKeysOf(const Group& group, int begin, std::span<Key> keys, const Extraction& out) const;
+  // Those for every position that the group can reach.
+  void AddTemplateKeys(const Group& group, Extraction& out) const;
   void AddNgramKeys(const Group& group, Extraction& out) const;
   void AddAllKeys(const Group& group, const FeatureInput& input, Extraction& out) const;
   bool HasNgrams(const Group& group) const;

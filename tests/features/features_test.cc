@@ -1,9 +1,6 @@
-#include <unicode/brkiter.h>
-
-#include <random>
+#include <fmt/ranges.h>
 
 #include "model/features/extractor.h"
-#include "model/features/tokenizer.h"
 #include "model/features/wapiti_patterns.h"
 #include "tests/support/helpers.h"
 
@@ -102,6 +99,52 @@ TEST(TemplateTest, ListsMatchEntriesOfSeveralTokensInTheSameForm) {
                           ElementsAre("UO: 0: ")));
 }
 
+TEST(TemplateTest, ListsFindTheLongestEntryAtEachPlace) {
+  Random random(0);
+  const auto draw = [&](size_t length) {
+    Column tokens(length);
+    for (std::string_view& token : tokens) token = random.Chance(0.5) ? "a" : "b";
+    return tokens;
+  };
+  for (int round = 0; round < 300; ++round) {
+    std::map<Column, std::string> entries;
+    while (entries.size() < 6) entries[draw(1 + random.Below(5))] = std::to_string(random.Below(3));
+    FeatureSpec spec{.text = R"(U%x[0,0|starts "l"] %x[0,0|inside "l"] %x[0,0|ends "l"])",
+                     .lists = {}};
+    for (const auto& [entry, value] : entries)
+      spec.lists["l"] += fmt::format("{}\t{}\n", fmt::join(entry, " "), value);
+    const Column tokens = draw(1 + random.Below(12));
+    // Longer entries overwrite shorter ones, and earlier ones later ones.
+    std::vector<std::array<std::string, 3>> expected(tokens.size(), {"0:", "0:", "0:"});
+    for (size_t length = 1; length <= tokens.size(); ++length) {
+      for (size_t end = tokens.size(); end >= length; --end) {
+        const auto entry = entries.find(Column(&tokens[end - length], tokens.data() + end));
+        if (entry == entries.end()) continue;
+        const std::string text = fmt::format("{}:{}", length, entry->second);
+        expected[end - length][0] = expected[end - 1][2] = text;
+        for (size_t i = end - length + 1; i + 1 < end; ++i) expected[i][1] = text;
+      }
+    }
+    for (size_t i = 0; const std::vector<std::string>& names : Expand(spec, {tokens}))
+      ASSERT_THAT(names, ElementsAre(fmt::format("U{}", fmt::join(expected[i++], " "))));
+  }
+}
+
+TEST(TemplateTest, LabelsGivesThoseThatAWordHasOnceInTwentyOrMore) {
+  const FeatureSpec spec{.text = "U%x[0,0|lower|labels]",
+                         .lists = {{"%x[0,0|lower]", "run\tN\t1\tV\t19\nthe\tD\t20\tV\t1\n"}}};
+  EXPECT_THAT(Expand(spec, {{"Run", "the", "mill"}}),
+              ElementsAre(ElementsAre("UN|V"), ElementsAre("UD"), ElementsAre("U")));
+  EXPECT_THAT(Compile(R"(U%x[0,0|labels "file"])"), FailsWith("labels takes no argument"));
+  EXPECT_THAT(Compile("U%x[0,0|map|labels]"), FailsWith("labels cannot follow map"));
+}
+
+TEST(TemplateTest, MacrosThatReadOneWordKeepTheirOwnPadding) {
+  EXPECT_THAT(Expand({.text = "U%x[-1,0|lower]+%w[-1,0|prefix 2]-%x[-1,0]/%x[0,0]", .lists = {}},
+                     {{"Abc", "d"}}),
+              ElementsAre(ElementsAre("U_B-1+_x-_B-1/Abc"), ElementsAre("Uabc+Ab-Abc/d")));
+}
+
 TEST(TemplateTest, ANumericColumnGivesTheValue) {
   const Extractor extractor =
       Must(Extractor::Create({.text = "Usize:%n[0,0]", .lists = {}}, {.columns = 1}));
@@ -134,46 +177,6 @@ TEST(WapitiTest, PatternsKeepWapitisOwnRules) {
               UnorderedElementsAre("Uu:", "U*:true/北z", "B*:true/北z", "Uu\x97Z"));
   EXPECT_THAT(Expand({.text = text, .lists = {}}, {{"Abc"}})[0], testing::Contains("Uu:b"));
   EXPECT_THAT(TranslateWapitiFile("u\nu%t[0,0]", "p", 1).status(), FailsWith("p:2:"));
-}
-
-Column Split(Tokenizer tokenizer, std::string_view text) {
-  Column tokens;
-  Tokenize(tokenizer, text, tokens);
-  return tokens;
-}
-
-TEST(TokenizerTest, EachSplitsInItsOwnWay) {
-  EXPECT_THAT(Split(Tokenizer::kWhitespace, " a,b\u3000c\t"), ElementsAre("a,b", "c"));
-  EXPECT_THAT(Split(Tokenizer::kWords, "Don't pay $3.50, (ok)?"),
-              ElementsAre("Don't", "pay", "$", "3.50", ",", "(", "ok", ")", "?"));
-  EXPECT_THAT(Split(Tokenizer::kCharacters, "北 e\u0301x"), ElementsAre("北", "e\u0301", "x"));
-}
-
-TEST(TokenizerTest, AsciiSplitsWhereIcuSplitsIt) {
-  UErrorCode error = U_ZERO_ERROR;
-  const std::unique_ptr<icu::BreakIterator> breaks(
-      icu::BreakIterator::createWordInstance(icu::Locale::getRoot(), error));
-  std::mt19937 random;
-  for (int round = 0; round < 100'000; ++round) {
-    std::string text;
-    while (text.size() < 1U + round % 7)
-      text += random() % 2 == 0 ? "aZ7.',"[random() % 6] : static_cast<char>('!' + random() % 94);
-    const icu::UnicodeString wide = icu::UnicodeString::fromUTF8(text);
-    breaks->setText(wide);
-    Column expected;
-    for (int32_t start = 0, end = 0; (end = breaks->next()) != icu::BreakIterator::DONE;
-         start = end)
-      expected.emplace_back(&text[start], end - start);
-    ASSERT_EQ(Split(Tokenizer::kWords, text), expected);
-  }
-}
-
-TEST(TokenizerTest, OffsetsCountCodePointsAndBytes) {
-  const std::string_view text = "😀 né";
-  std::vector<TextRange> ranges;
-  LocateTokens(text, Split(Tokenizer::kWords, text), ranges);
-  ASSERT_EQ(ranges.size(), 2);
-  EXPECT_THAT(ranges[1], testing::FieldsAre(2, 4, 5, 8));
 }
 
 }  // namespace

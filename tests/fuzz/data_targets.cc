@@ -59,8 +59,11 @@ void FuzzTemplate(std::string_view text) {
   const absl::StatusOr<Template> lines = ParseTemplate(text, "");
   const std::vector<std::string> lists =
       lines.ok() ? lines->ListNames() : std::vector<std::string>();
-  if (lines.ok() && std::all_of(lists.begin(), lists.end(), std::mem_fn(&std::string::empty)) &&
-      IsUtf8(text) && text.find('\r') == std::string_view::npos)
+  const auto is_learned = [&](const std::string& name) {
+    return name.empty() || lines->CountedMacros().contains(name);
+  };
+  if (lines.ok() && std::all_of(lists.begin(), lists.end(), is_learned) && IsUtf8(text) &&
+      text.find('\r') == std::string_view::npos)
     TrainWithTemplate(text, Dialect::kChaintag);
 }
 
@@ -70,7 +73,7 @@ void FuzzWapitiPatterns(std::string_view text) { TrainWithTemplate(text, Dialect
 void FuzzData(Format format, std::string_view bytes) {
   static const auto kModels = [] {
     std::vector<std::shared_ptr<const CompiledModel>> models;
-    for (const char* name : {"template", "word", "char", "vectors", "crfsuite"})
+    for (const char* name : {"template", "word", "labels", "char", "vectors", "crfsuite"})
       models.push_back(
           *CompiledModel::Load(fmt::format("{}/{}.ctag", CHAINTAG_FROZEN_MODELS, name)));
     return models;

@@ -9,7 +9,7 @@ from support.programs import from_jsonl, tag
 FOLDER = Path(__file__).with_name("v1")
 
 
-@pytest.mark.parametrize("name", ["template", "word", "char", "vectors", "crfsuite"])
+@pytest.mark.parametrize("name", ["template", "word", "labels", "char", "vectors", "crfsuite"])
 def test_a_version_1_model_gives_its_answers(name):
     cases = FOLDER / f"{name}.jsonl"
     results = tag(FOLDER / f"{name}.ctag", cases, "--marginals")

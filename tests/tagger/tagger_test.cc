@@ -240,6 +240,32 @@ TEST_F(SmallModelTest, InputThatItCannotUseIsAnErrorThatSaysWhatItExpects) {
   EXPECT_THAT(Tag().status, FailsWith("no label \"Y\""));
 }
 
+// I-X cannot start, so "a" is B-X.
+TEST_F(SmallModelTest, InABatchEachSequenceHasItsOwnOutcome) {
+  Tagger roomy(Must(CompiledModel::Compile(Must(Import(kSmallModel, {})))));
+  const Sequence alone{.text = "a"};
+  const Sequence bad{.columns = {{"a"}, {"X"}}};
+  const Sequence empty;
+  const Sequence huge{.columns = {Column(30'000, "c")}};
+  const std::vector<const Sequence*> batch{&sequence_, &bad,   &alone, nullptr,   &huge,
+                                           &empty,     &alone, &huge,  &sequence_};
+  std::vector<Result> results(batch.size(), {.labels = {2}});
+  roomy.TagEach(batch, {}, results);
+  EXPECT_THAT(results[1].status, FailsWith("further column"));
+  const std::vector<std::vector<Label>> expected{{1, 2}, {}, {1}, {2}};
+  for (size_t index = 0; index < expected.size(); ++index)
+    EXPECT_EQ(results[index].labels, expected[index]);
+  EXPECT_EQ(results[4].labels.size(), 30'000);
+  EXPECT_THAT(results[5].labels, testing::IsEmpty());
+  EXPECT_EQ(results[6].labels, expected[2]);
+  EXPECT_EQ(results[7].labels, results[4].labels);
+  EXPECT_EQ(results[8].labels, expected[0]);
+
+  roomy.TagEach(batch, {.nbest = 5'000}, results);
+  for (size_t index = 0; index < batch.size(); ++index)
+    EXPECT_EQ(results[index].status.ok(), batch[index] == nullptr);
+}
+
 TEST_F(SmallModelTest, EachLimitIsNamed) {
   EXPECT_THAT(Tag({.nbest = 11}).status, FailsWith("limit of 10"));
   sequence_.columns = {{"a", "a", "a", "a"}};
