@@ -1,6 +1,7 @@
 #include "model/trainer/folds.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 
@@ -10,12 +11,58 @@
 namespace chaintag {
 namespace {
 
-// Finds the sequences that are mostly copies of earlier ones, as in data that was augmented.
+// Gathers the sequences that are mostly copies of each other, as in data that was augmented.
 class Families {
  public:
-  // The family that has more of these runs of tokens than are new, or else a new one.
-  size_t Add(const Column& tokens) {
-    HashRuns(tokens);
+  // Data that is made from a few patterns would otherwise be a few families.
+  explicit Families(size_t sequences) : most_members_(std::min<size_t>(32, sequences / kFolds)) {}
+
+  size_t Add(std::span<const Column> columns) {
+    HashRows(columns);
+    uint64_t whole = 0;
+    for (const auto& [hash, bytes] : rows_) whole = hash.Before(whole);
+    const auto [copy, is_new] = copies_.try_emplace(whole);
+    if (!is_new) return copy->second;
+
+    HashRuns();
+    const uint32_t family = Nearest();
+    if (family == members_.size()) members_.push_back(0);
+    ++members_[family];
+    for (const uint64_t run : runs_) owners_.try_emplace(run, family);
+    return copy->second = family;
+  }
+
+  size_t count() const { return members_.size(); }
+
+ private:
+  // Each position's cells, in lower case.
+  void HashRows(std::span<const Column> columns) {
+    rows_.assign(columns[0].size(), {kEmptyText, 0});
+    for (const Column& column : columns) {
+      for (size_t position = 0; auto& [hash, bytes] : rows_) {
+        scratch_.clear();
+        hash = hash.FollowedBy(HashText(lower_(column[position], scratch_)));
+        bytes += std::max<size_t>(1, column[position++].size());
+      }
+    }
+  }
+
+  // The run that ends at each position, and is too long to recur often by chance.
+  void HashRuns() {
+    constexpr size_t kFewestRows = 3;
+    constexpr size_t kFewestBytes = 12;
+    runs_.assign(rows_.size(), 0);
+    for (size_t last = 0; last < rows_.size(); ++last) {
+      for (size_t rows = 0, bytes = 0; rows <= last && (rows < kFewestRows || bytes < kFewestBytes);
+           ++rows) {
+        runs_[last] = rows_[last - rows].first.Before(runs_[last]);
+        bytes += rows_[last - rows].second;
+      }
+    }
+  }
+
+  // The family that has a third of the runs, and more than are new; or else the next number.
+  uint32_t Nearest() {
     votes_.clear();
     size_t unseen = 0;
     std::pair<size_t, uint32_t> best{0, 0};  // Its votes, and the family.
@@ -23,47 +70,47 @@ class Families {
       const auto owner = owners_.find(run);
       if (owner == owners_.end()) {
         ++unseen;
-      } else {
+      } else if (members_[owner->second] < most_members_) {
         best = std::max(best, {++votes_[owner->second], owner->second});
       }
     }
-    const uint32_t family = best.first > unseen ? best.second : count_++;
-    for (const uint64_t run : runs_) owners_.try_emplace(run, family);
-    return family;
+    return best.first > unseen && 3 * best.first >= runs_.size() ? best.second : members_.size();
   }
 
-  size_t count() const { return count_; }
-
- private:
-  // The runs of three, in lower case, that end at each token.
-  void HashRuns(const Column& tokens) {
-    runs_.clear();
-    uint64_t last = 0;
-    uint64_t last_two = 0;
-    for (const std::string_view token : tokens) {
-      scratch_.clear();
-      const TextHash hash = HashText(lower_(token, scratch_));
-      runs_.push_back(hash.Before(last_two));
-      last_two = hash.Before(std::exchange(last, hash.id));
-    }
-  }
-
+  const size_t most_members_;
   const TextFunction lower_ = *CompileTextStep({"lower", ""});
+  absl::flat_hash_map<uint64_t, uint32_t> copies_;  // The family of each whole sequence.
   absl::flat_hash_map<uint64_t, uint32_t> owners_;  // The first family with each run.
+  std::vector<size_t> members_;
   absl::flat_hash_map<uint32_t, size_t> votes_;
+  std::vector<std::pair<TextHash, size_t>> rows_;
   std::vector<uint64_t> runs_;
   std::string scratch_;
-  uint32_t count_ = 0;
 };
+
+uint64_t HashWithLabels(const Sequence& sequence) {
+  const TextHash tab = HashText("\t");
+  uint64_t hash = 0;
+  const auto add = [&](const Column& cells) {
+    for (const std::string_view cell : cells) hash = HashText(cell).Before(tab.Before(hash));
+  };
+  std::for_each(sequence.columns.begin(), sequence.columns.end(), add);
+  add(sequence.labels.items);
+  return hash;
+}
 
 }  // namespace
 
-std::vector<size_t> AssignFolds(std::span<const Sequence> sequences) {
-  Families families;
-  std::vector<size_t> folds;
-  folds.reserve(sequences.size());
-  for (const Sequence& sequence : sequences) folds.push_back(families.Add(sequence.columns[0]));
-  for (size_t& fold : folds) fold = fold * kFolds / families.count();
+Folds AssignFolds(std::span<const Sequence> sequences) {
+  Families families(sequences.size());
+  absl::flat_hash_set<uint64_t> seen;
+  Folds folds;
+  for (const Sequence& sequence : sequences) {
+    if (sequence.weight != 0 && seen.insert(HashWithLabels(sequence)).second)
+      folds.originals.push_back(folds.of.size());
+    folds.of.push_back(families.Add(sequence.columns));
+  }
+  for (size_t& fold : folds.of) fold = fold * kFolds / families.count();
   return folds;
 }
 

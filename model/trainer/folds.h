@@ -12,8 +12,14 @@ namespace chaintag {
 
 inline constexpr size_t kFolds = 10;
 
-// Each sequence's fold. Adjacent ones, which often share a document and its names, stay together,
-// and so do copies and near copies.
-std::vector<size_t> AssignFolds(std::span<const Sequence> sequences);
+struct Folds {
+  // For each sequence. Adjacent ones, which often share a document and its names, stay together,
+  // and so do copies and near copies.
+  std::vector<size_t> of;
+  // The sequences to learn from: those that have weight and do not repeat an earlier one.
+  std::vector<size_t> originals;
+};
+
+Folds AssignFolds(std::span<const Sequence> sequences);
 
 }  // namespace chaintag

@@ -26,7 +26,7 @@ void LabelTally::Add(const Examples& examples, size_t index, size_t fold,
   const Example& example = examples[index];
   for (size_t position = 0; position < example.length; ++position) {
     const std::span<const Label> own = examples.LabelsAt(example, position);
-    if (own.size() != 1 || example.weight == 0) continue;
+    if (own.size() != 1) continue;
     const std::string_view cell = columns[attributes_[attribute_].column][position];
     Counts*& counts = by_cell_[HashText(cell).id];
     if (counts == nullptr) counts = &texts_[attributes_.Evaluate(attribute_, cell)];
@@ -39,6 +39,7 @@ std::string LabelTally::Text(std::optional<size_t> hidden_fold, size_t min_count
   for (const auto& [text, counts] : texts_) {
     const size_t start = list.size();
     size_t total = 0;
+    size_t needed = std::max<size_t>(1, min_count);
     list += text;
     for (const auto& [label, count] : counts) {
       // The earlier model may have been trained on this very data, so the two are not summed.
@@ -47,9 +48,10 @@ std::string LabelTally::Text(std::optional<size_t> hidden_fold, size_t min_count
       const size_t shown = all - (hidden_fold ? count.by_fold[*hidden_fold] : 0);
       if (shown != 0) list.append("\t").append(label).append("\t").append(std::to_string(shown));
       total += shown;
+      if (count.inherited != 0) needed = 1;
     }
     list += '\n';
-    if (total < std::max<size_t>(1, min_count) || !LabelCounts::CanHold(text)) list.resize(start);
+    if (total < needed || !LabelCounts::CanHold(text)) list.resize(start);
   }
   return list;
 }

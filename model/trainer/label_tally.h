@@ -22,7 +22,7 @@ class LabelTally {
 
   void Add(const Examples& examples, size_t index, size_t fold, std::span<const Column> columns);
 
-  // The list, without the counts of one fold or with all. It leaves out texts that are counted
+  // The list, without the counts of one fold or with all. It leaves out new texts that are counted
   // fewer than `min_count` times.
   std::string Text(std::optional<size_t> hidden_fold, size_t min_count) const;
 

@@ -1,5 +1,7 @@
 #include "model/trainer/learned_lists.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -7,10 +9,9 @@ namespace chaintag {
 namespace {
 
 // Such a fold would find few of its words in the lists, and so teach nothing of the whole lists.
-bool OneFoldHasMost(const Examples& examples, std::span<const size_t> folds) {
+bool OneFoldHasMost(const Examples& examples, const Folds& folds) {
   std::array<size_t, kFolds> positions{};
-  for (size_t index = 0; index < folds.size(); ++index)
-    positions[folds[index]] += examples[index].length;
+  for (const size_t index : folds.originals) positions[folds.of[index]] += examples[index].length;
   return 3 * *std::max_element(positions.begin(), positions.end()) >
          2 * std::accumulate(positions.begin(), positions.end(), size_t{0});
 }
@@ -23,21 +24,29 @@ absl::StatusOr<LearnedLists> LearnedLists::Create(const Model& model, const Mode
   const FeatureSpec& spec = model.features;
   LearnedLists lists;
   lists.folds_ = AssignFolds(sequences);
-  if (const auto lexicon = spec.lists.find(""); lexicon != spec.lists.end()) {
-    lists.lexicon_.emplace(lexicon->second);
-    for (size_t index = 0; index < sequences.size(); ++index)
-      lists.lexicon_->Add(examples, index, lists.folds_[index], sequences[index].columns[0],
-                          model.info);
+  const Folds& folds = lists.folds_;
+  const auto inherited = [init](const std::string& name) {
+    return init != nullptr && init->features.lists.contains(name)
+               ? std::string_view(init->features.lists.at(name))
+               : "";
+  };
+  if (spec.lists.contains("")) {
+    Lexicon& lexicon = lists.lexicon_.emplace(inherited(""));
+    for (const size_t index : folds.originals)
+      lexicon.Add(examples, index, folds.of[index], sequences[index].columns[0], model.info);
   }
   CHAINTAG_ASSIGN(const Template lines, ParseTemplate(spec.text, spec.name));
-  const size_t counted = OneFoldHasMost(examples, lists.folds_) ? 0 : sequences.size();
-  for (const auto& [name, macro] : lines.CountedMacros()) {
-    const bool inherits = init != nullptr && init->features.lists.contains(name);
+  const std::map<std::string, Macro> macros = lines.CountedMacros();
+  std::span<const size_t> counted = folds.originals;
+  if (!macros.empty() && OneFoldHasMost(examples, folds)) {
+    spdlog::info("one sequence is most of the data, so the step `labels` learns nothing from it");
+    counted = {};
+  }
+  for (const auto& [name, macro] : macros) {
     CHAINTAG_ASSIGN(LabelTally tally,
-                    LabelTally::Create(macro, spec, model.info.input.tokenizer,
-                                       inherits ? init->features.lists.at(name) : ""));
-    for (size_t index = 0; index < counted; ++index)
-      tally.Add(examples, index, lists.folds_[index], sequences[index].columns);
+                    LabelTally::Create(macro, spec, model.info.input.tokenizer, inherited(name)));
+    for (const size_t index : counted)
+      tally.Add(examples, index, folds.of[index], sequences[index].columns);
     lists.tallies_.emplace(name, std::move(tally));
   }
   return lists;

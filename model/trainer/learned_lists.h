@@ -17,13 +17,13 @@ class LearnedLists {
                                              const Examples& examples,
                                              std::span<const Sequence> sequences);
 
-  size_t FoldOf(size_t example) const { return folds_[example]; }
+  size_t FoldOf(size_t example) const { return folds_.of[example]; }
 
   // Puts them in `spec`, without what one fold holds or with all.
   void Write(std::optional<size_t> hidden_fold, size_t min_count, FeatureSpec& spec) const;
 
  private:
-  std::vector<size_t> folds_;
+  Folds folds_;
   std::optional<Lexicon> lexicon_;
   std::map<std::string, LabelTally> tallies_;
 };

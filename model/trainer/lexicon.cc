@@ -20,6 +20,7 @@ Lexicon::Lexicon(std::string_view inherited) {
     std::string_view line = TakeUntil(inherited, '\n');
     const std::string entry(TakeUntil(line, '\t'));
     inherited_[entry] = line;
+    has_bands_ = has_bands_ && !line.empty();
   }
 }
 
@@ -29,7 +30,7 @@ void Lexicon::Add(const Examples& examples, size_t index, size_t fold, const Col
   std::vector<Label> labels;
   for (size_t position = 0; position < example.length; ++position) {
     const std::span<const Label> own = examples.LabelsAt(example, position);
-    if (own.size() != 1 || example.weight == 0) return;
+    if (own.size() != 1) return;
     labels.push_back(own[0]);
   }
   std::vector<Span> spans;
@@ -59,6 +60,14 @@ std::string Lexicon::Text(std::optional<size_t> hidden_fold) const {
   };
   std::map<std::string_view, size_t> counts;
   for (const auto& [entry, sightings] : entries_) {
+    // The earlier model may have been trained on this very data. Its entry stands only if it was
+    // not, since this has too few of them.
+    const auto earlier = inherited_.find(entry);
+    const bool has_type = !sightings[0].type.empty();
+    if (!has_type && earlier != inherited_.end() && earlier->second > BandOf(sightings.size())) {
+      add(entry, earlier->second);
+      continue;
+    }
     counts.clear();
     for (const Sighting& sighting : sightings) {
       if (sighting.fold != hidden_fold) ++counts[sighting.type];
@@ -66,15 +75,8 @@ std::string Lexicon::Text(std::optional<size_t> hidden_fold) const {
     const auto commonest =
         std::max_element(counts.begin(), counts.end(),
                          [](const auto& a, const auto& b) { return a.second < b.second; });
-    if (commonest == counts.end()) continue;
-    std::string_view value = commonest->first;
-    if (value.empty()) {
-      value = BandOf(commonest->second);
-      // A little new data does not make a common word rare.
-      if (const auto earlier = inherited_.find(entry); !hidden_fold && earlier != inherited_.end())
-        value = std::max<std::string_view>(value, earlier->second);
-    }
-    add(entry, value);
+    if (commonest != counts.end())
+      add(entry, has_type || !has_bands_ ? commonest->first : BandOf(commonest->second));
   }
   for (const auto& [entry, value] : inherited_) {
     if (!entries_.contains(entry)) add(entry, value);

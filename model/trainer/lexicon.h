@@ -28,6 +28,7 @@ class Lexicon {
 
   std::map<std::string, std::vector<Sighting>> entries_;
   std::map<std::string, std::string> inherited_;
+  bool has_bands_ = true;  // Unless the earlier model's weights are for entries with no value.
 };
 
 }  // namespace chaintag

@@ -185,6 +185,7 @@ class Reader {
     view.columns.assign(input.columns.begin(), input.columns.end());
     view.features = sequence.features;
     view.labels = sequence.labels;
+    view.weight = sequence.weight;
     held_.push_back(view.Clone());
     return absl::OkStatus();
   }
@@ -203,7 +204,8 @@ class Reader {
     const bool uses_lexicon = scheme != Scheme::kNone && info_.input.columns != 0 &&
                               std::any_of(lines.lines.begin(), lines.lines.end(),
                                           std::mem_fn(&TemplateLine::UsesLexicon));
-    const bool learns_lists = uses_lexicon || !lines.CountedMacros().empty();
+    const bool learns_lists =
+        uses_lexicon || (info_.input.columns != 0 && !lines.CountedMacros().empty());
     awaits_labels_ = learns_lists && !has_all_labels;
     if (awaits_labels_) return absl::OkStatus();
     if (!uses_lexicon) DropLexicon(lines, spec);
