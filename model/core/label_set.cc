@@ -69,7 +69,8 @@ absl::StatusOr<LabelSet> LabelSet::Build(std::vector<std::string> names, Scheme 
       if (type == set.types_.size()) set.types_.emplace_back();
     }
     set.types_[type].push_back(label);
-    set.meanings_.push_back({*role, type});
+    set.meanings_.push_back({*role, type, LeavesOpen(*role) ? type : UINT32_MAX,
+                             NeedsOpen(*role) ? type : UINT32_MAX - 1});
     set.longest_name_ = std::max(set.longest_name_, name.size());
     set.name_starts_.push_back(set.joined_names_.append(name).size());
   }

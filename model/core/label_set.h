@@ -67,7 +67,8 @@ class LabelSet {
   bool Continues(Label previous, Label label) const {
     const Meaning before = meanings_[previous];
     const Meaning here = meanings_[label];
-    return before.type == here.type && LeavesOpen(before.role) && NeedsOpen(here.role);
+    // As one comparison, since labels cannot be predicted.
+    return before.open_type == here.needed_type;
   }
   // Whether it is an I, M, E or L.
   bool CanContinue(Label label) const { return NeedsOpen(meanings_[label].role); }
@@ -81,6 +82,9 @@ class LabelSet {
   struct Meaning {
     Role role = Role::kOutside;
     uint32_t type = 0;
+    // Its type, if it leaves a span open and if it needs one. Otherwise each matches nothing.
+    uint32_t open_type = 0;
+    uint32_t needed_type = 0;
   };
 
   static bool LeavesOpen(Role role) { return role == Role::kBegin || role == Role::kInside; }

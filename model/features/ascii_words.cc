@@ -1,5 +1,7 @@
 #include "model/features/ascii_words.h"
 
+#include <unicode/uvernum.h>
+
 #include <bit>
 
 #undef HWY_TARGET_INCLUDE
@@ -36,13 +38,16 @@ HWY_INLINE ByteKinds KindsOf(const char* window) {
     return bits([&](auto bytes) HWY_ATTR { return hn::Lt(bytes, each(byte)); });
   };
   const auto between = [](uint64_t kind) { return kind << 1 & kind >> 1; };
-  const uint64_t letter = (below('z' + 1) & ~below('a')) | (below('Z' + 1) & ~below('A'));
+  // Other versions of ICU differ among themselves.
+  constexpr bool kAtIsLetter = U_ICU_VERSION_MAJOR_NUM == 72;
+  const uint64_t letter =
+      (below('z' + 1) & ~below('a')) | (below('Z' + 1) & ~below(kAtIsLetter ? '@' : 'A'));
   const uint64_t digit = below('9' + 1) & ~below('0');
   // As in don't, e.g and 1,000.5.
   const uint64_t joining = ((is('\'') | is('.')) & (between(letter) | between(digit))) |
                            ((is(',') | is(';')) & between(digit));
-  return {is(' '), letter | digit | joining,
-          below(' ') | is('@') | is('_') | (is(':') & between(letter))};
+  return {is(' '), letter | digit | is('_') | joining,
+          below(' ') | (is('@') & ~letter) | (is(':') & between(letter))};
 }
 
 HWY_FLATTEN size_t TakeAsciiWordsKernel(std::string_view text, size_t index, Column& tokens,

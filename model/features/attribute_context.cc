@@ -11,14 +11,11 @@ constexpr size_t kQuarters = 4;
 // A position's place in the longest entry over it. Of equally long entries, the later place counts.
 constexpr std::string_view kPlaces = "EIB";
 
-size_t PlaceChoice(const WordList::Matches& matches, size_t position) {
-  const auto ranked = [](WordList::Match match, uint64_t place) {
-    return WordList::LengthOf(match) << 34 | place << 32 | WordList::KindOf(match);
-  };
+size_t PlaceChoice(const WordList::Longest& longest) {
+  constexpr uint64_t kPlace = uint64_t{1} << 32;
   const uint64_t best =
-      std::max({ranked(matches.ends[position], 0), ranked(matches.inside[position], 1),
-                ranked(matches.starts[position], 2)});
-  return WordList::KindOf(best) * kPlaces.size() + (best >> 32 & 3);
+      std::max({longest.ends, longest.inside | kPlace, longest.starts | 2 * kPlace});
+  return WordList::KindOf(best) * kPlaces.size() + best / kPlace % 4;
 }
 
 }  // namespace
@@ -70,16 +67,18 @@ void Attributes::FillFromContext(size_t length, bool with_texts, AttributeScratc
       });
       continue;
     }
-    const WordList::Matches& matches = scratch.matches;
     if (std::exchange(matched, attribute.list.get()) != attribute.list.get())
-      attribute.list->FindAll(parent, scratch.matches);
+      attribute.list->FindAll(parent, scratch.values[attribute.second].hashes.data(),
+                              scratch.matches);
+    using Longest = WordList::Longest;
+    const Longest* const longest = scratch.matches.longest.data();
     if (attribute.source == Source::kList) {
-      fill([&](size_t position) { return PlaceChoice(matches, position); });
+      fill([longest](size_t position) { return PlaceChoice(longest[position]); });
     } else {
-      const Buffer<WordList::Match>& found = attribute.source == Source::kStarts   ? matches.starts
-                                             : attribute.source == Source::kInside ? matches.inside
-                                                                                   : matches.ends;
-      fill([first = found.data()](size_t position) { return WordList::KindOf(first[position]); });
+      const auto place = attribute.source == Source::kStarts   ? &Longest::starts
+                         : attribute.source == Source::kInside ? &Longest::inside
+                                                               : &Longest::ends;
+      fill([=](size_t position) { return WordList::KindOf(longest[position].*place); });
     }
   }
 }

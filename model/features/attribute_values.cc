@@ -72,6 +72,10 @@ absl::Status Attributes::Fill(size_t id, std::span<const std::string_view> cells
       AddNgrams(input, attribute.ngram_size, position, values, scratch.boundaries);
       continue;
     }
+    if (attribute.source == Source::kOpening) {
+      values.hashes[position] = attribute.list->OpeningOf(parent.hashes[parent_reach + position]);
+      continue;
+    }
     if (attribute.source == Source::kNumber) {
       const std::optional<double> number = ParseNumber<double>(input);
       if (!number || !(std::abs(*number) <= kMaxValue)) {

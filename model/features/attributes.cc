@@ -79,6 +79,7 @@ absl::StatusOr<size_t> Attributes::AddStep(size_t parent, const Step& step, cons
     if (sibling.parent != parent || sibling.step.argument != step.argument) continue;
     if (sibling.step.name == step.name) return id;
     if (sibling.list && ReadsList(step)) attribute.list = sibling.list;
+    if (sibling.source == Source::kOpening) attribute.second = id;
   }
 
   const auto content = spec.lists.find(step.argument);
@@ -111,6 +112,14 @@ absl::StatusOr<size_t> Attributes::AddStep(size_t parent, const Step& step, cons
     }
   }
   if (attribute.NeedsContext()) ListChoices(attribute);
+  if (attribute.NeedsContext() && attribute.list && attribute.second == Attribute::kNoParent) {
+    attribute.second = size();
+    attributes_.push_back({.source = Source::kOpening,
+                           .column = attribute.column,
+                           .parent = parent,
+                           .step = {"%opening", step.argument},
+                           .list = attribute.list});
+  }
   attributes_.push_back(std::move(attribute));
   return size() - 1;
 }

@@ -17,11 +17,12 @@ namespace chaintag {
 
 struct Attribute {
   enum class Source {
-    kCell,    // The column as it stands.
-    kText,    // A function of its parent's text.
-    kJoined,  // Its parent's text, a separator, and the text of a second attribute.
-    kNumber,  // Its parent's text as a number; its own text is empty.
-    kNgrams,  // Many values a position.
+    kCell,     // The column as it stands.
+    kText,     // A function of its parent's text.
+    kJoined,   // Its parent's text, a separator, and the text of a second attribute.
+    kOpening,  // For those below that read a list: WordList::OpeningOf its parent. It has no text.
+    kNumber,   // Its parent's text as a number; its own text is empty.
+    kNgrams,   // Many values a position.
     // These look at the whole sequence, and need only their parent's hashes.
     kShare,
     kList,
@@ -39,7 +40,8 @@ struct Attribute {
   TextFunction function = {};
   std::shared_ptr<const WordList> list = {};
   size_t ngram_size = 0;
-  size_t second = kNoParent;  // With the step's argument as the separator.
+  // What it is joined to, with the step's argument as the separator; or its list's openings.
+  size_t second = kNoParent;
 
   // The values of the `reach` positions before the sequence, then of as many after it.
   size_t reach = 0;

@@ -68,6 +68,7 @@ void Extractor::PlanWords(size_t columns) {
     WordPlan& plan = word_plans_[attribute.column];
     if (attribute.NeedsContext()) {
       shared[attribute.parent] = true;
+      if (attribute.list) shared[attribute.second] = true;
       continue;
     }
     plan.attributes.push_back(id);

@@ -98,9 +98,11 @@ Ulabels,class:%x[0,0|nfkc|labels] %x[0,0|nfkc|class]
 Ulabels,class+1:%x[1,0|nfkc|labels] %x[1,0|nfkc|class]
 
 # The lexicon of the training data's own spans.
-Uentries-1:%x[-1,0|nfkc|starts] %x[-1,0|nfkc|inside] %x[-1,0|nfkc|ends]
-Uentries:%x[0,0|nfkc|starts] %x[0,0|nfkc|inside] %x[0,0|nfkc|ends]
-Uentries+1:%x[1,0|nfkc|starts] %x[1,0|nfkc|inside] %x[1,0|nfkc|ends]
+Ulexicon-2:%x[-2,0|nfkc|list]
+Ulexicon-1:%x[-1,0|nfkc|list]
+Ulexicon:%x[0,0|nfkc|list]
+Ulexicon+1:%x[1,0|nfkc|list]
+Ulexicon+2:%x[2,0|nfkc|list]
 Ulexicon,char:%x[0,0|nfkc|list]%x[0,0|nfkc]
 )";
 

@@ -5,6 +5,7 @@
 #include <unicode/uchar.h>
 #include <unicode/utext.h>
 
+#include <functional>
 #include <memory>
 
 #include "model/core/text.h"
@@ -84,22 +85,18 @@ void Tokenize(Tokenizer tokenizer, std::string_view text, Column& tokens, size_t
 
 void LocateTokens(std::string_view text, const Column& tokens, std::vector<TextRange>& ranges) {
   ranges.resize(tokens.size());
-  for (size_t index = 0; const std::string_view token : tokens) {
-    const auto start = static_cast<uint32_t>(token.data() - text.data());
-    const auto end = static_cast<uint32_t>(start + token.size());
-    ranges[index++] = {start, end, start, end};
-  }
-  if (IsAscii(text)) return;
-  uint32_t byte = 0;
-  uint32_t code_points = 0;
-  const auto count_up_to = [&](uint32_t end) {
-    for (; byte != end; ++byte) code_points += U8_IS_TRAIL(text[byte]) ? 0 : 1;
-    return code_points;
+  const auto locate = [&](auto code_points_before) {
+    for (size_t index = 0; const std::string_view token : tokens) {
+      const auto start = static_cast<uint32_t>(token.data() - text.data());
+      const auto end = static_cast<uint32_t>(start + token.size());
+      ranges[index++] = {code_points_before(start), code_points_before(end), start, end};
+    }
   };
-  for (TextRange& range : ranges) {
-    range.start = count_up_to(range.byte_start);
-    range.end = count_up_to(range.byte_end);
-  }
+  if (IsAscii(text)) return locate(std::identity());
+  locate([text, byte = size_t{0}, count = uint32_t{0}](size_t end) mutable {
+    for (; byte != end; ++byte) count += U8_IS_TRAIL(text[byte]) ? 0 : 1;
+    return count;
+  });
 }
 
 }  // namespace chaintag

@@ -50,7 +50,7 @@ absl::StatusOr<WordList> WordList::Parse(std::string_view content, std::string_v
       if (i + 1 < tokens.size()) {
         node |= kGoesOn;
       } else if ((node & ~kGoesOn) == 0) {
-        node |= tokens.size() << 32 | kind->second;
+        node |= tokens.size() << kLengthShift | kind->second;
       }
     }
   }
@@ -59,45 +59,55 @@ absl::StatusOr<WordList> WordList::Parse(std::string_view content, std::string_v
   return list;
 }
 
+TextHash WordList::OpeningOf(const TextHash& token) const {
+  const uint64_t key = Child(kRoot, token);
+  uint64_t node = 0;
+  nodes_.Find({&key, 1}, &node);
+  return {key, node};
+}
+
 // One length after another, at all places at once: how far an entry goes cannot be predicted.
-void WordList::FindAll(std::span<const TextHash> tokens, Matches& matches) const {
-  size_t count = tokens.size();
-  Match* const starts = Scratch(matches.starts, count);
-  Match* const inside = Scratch(matches.inside, count);
-  Match* const ends = Scratch(matches.ends, count);
-  uint32_t* const places = Scratch(matches.places, count);
-  uint64_t* const keys = Scratch(matches.keys, count);
-  uint64_t* const nodes = Scratch(matches.nodes, count);
-  const KeyLines table = nodes_.lines();
-  for (uint32_t place = 0; place < count; ++place) {
-    starts[place] = inside[place] = ends[place] = 0;
-    places[place] = place;
-    table.Prefetch(keys[place] = Child(kRoot, tokens[place]));
+void WordList::FindAll(std::span<const TextHash> tokens, const TextHash* openings,
+                       Matches& matches) const {
+  Longest* const longest = Scratch(matches.longest, tokens.size());
+  uint32_t* const places = Scratch(matches.places, tokens.size());
+  uint64_t* const keys = Scratch(matches.keys, tokens.size());
+  uint64_t* const nodes = Scratch(matches.nodes, tokens.size());
+  size_t count = 0;
+  // Keeps the place if a longer entry could start there.
+  const auto visit = [&](uint32_t place, uint64_t key, uint64_t node) -> Match {
+    places[count] = place;
+    keys[count] = key;
+    count += node / kGoesOn;
+    return node & ~kGoesOn;
+  };
+  for (size_t place = 0; place < tokens.size(); ++place) {
+    const auto [key, node] = openings[place];
+    const Match match = visit(place, key, node);
+    longest[place] = {match, 0, match};
   }
-  for (size_t length = 1; count != 0; ++length) {
-    nodes_.Find({keys, count}, nodes);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; ++i) {
-      const size_t start = places[i];
-      const size_t last = start + length - 1;
-      const Match match = nodes[i] & ~kGoesOn;
-      starts[start] = std::max(starts[start], match);
-      ends[last] = std::max(ends[last], match);
-      for (size_t position = start + 1; position < last; ++position)
-        inside[position] = LengthOf(match) > LengthOf(inside[position]) ? match : inside[position];
-      places[kept] = start;
-      keys[kept] = keys[i];
-      kept += nodes[i] / kGoesOn;
-    }
-    count = kept - (kept != 0 && places[kept - 1] + length == tokens.size() ? 1 : 0);
+  const KeyLines table = nodes_.lines();
+  for (size_t last = 1;; ++last) {
+    if (count != 0 && places[count - 1] + last == tokens.size()) --count;
+    if (count == 0) return;
     for (size_t i = 0; i < count; ++i)
-      table.Prefetch(keys[i] = Child(keys[i], tokens[places[i] + length]));
+      table.Prefetch(keys[i] = Child(keys[i], tokens[places[i] + last]));
+    nodes_.Find({keys, count}, nodes);
+    for (size_t i = 0, end = std::exchange(count, 0); i < end; ++i) {
+      Longest* const first = longest + places[i];
+      const Match match = visit(places[i], keys[i], nodes[i]);
+      first->starts = std::max(first->starts, match);
+      first[last].ends = std::max(first[last].ends, match);
+      for (size_t inner = 1; inner < last; ++inner) {
+        Match& inside = first[inner].inside;
+        inside = match >> kLengthShift > inside >> kLengthShift ? match : inside;
+      }
+    }
   }
 }
 
 std::string_view WordList::ValueOf(const TextHash& token) const {
-  uint64_t node = 0;
-  nodes_.Find(std::array{Child(kRoot, token)}, &node);
+  const auto [key, node] = OpeningOf(token);
   return kinds_[KindOf(node)].value;
 }
 

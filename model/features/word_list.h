@@ -31,23 +31,31 @@ class WordList {
   };
   const std::vector<Kind>& kinds() const { return kinds_; }
 
-  // An entry's length above the number of its kind, so that longer entries are greater.
+  // An entry's length above the number of its kind, so that longer entries are greater. The two
+  // bits between them are free.
   using Match = uint64_t;
-  static size_t LengthOf(Match match) { return match >> 32; }
+  static constexpr int kLengthShift = 34;
   static uint32_t KindOf(Match match) { return static_cast<uint32_t>(match); }
 
-  // For each position, the longest entry that it starts, lies strictly inside, and ends.
+  // What the list holds that begins with a token. It has the form of a hash, so that it can be
+  // remembered with the token's others.
+  TextHash OpeningOf(const TextHash& token) const;
+
+  // The longest entry that a position starts, lies strictly inside, and ends.
+  struct Longest {
+    Match starts;
+    Match inside;
+    Match ends;
+  };
   struct Matches {
-    Buffer<Match> starts;
-    Buffer<Match> inside;
-    Buffer<Match> ends;
+    Buffer<Longest> longest;
 
     // Scratch, for the places at which an entry may yet start.
     Buffer<uint32_t> places;
     Buffer<uint64_t> keys;
     Buffer<uint64_t> nodes;
   };
-  void FindAll(std::span<const TextHash> tokens, Matches& matches) const;
+  void FindAll(std::span<const TextHash> tokens, const TextHash* openings, Matches& matches) const;
 
   // The value of a one-token entry, or the empty string.
   std::string_view ValueOf(const TextHash& token) const;

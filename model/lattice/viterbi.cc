@@ -196,8 +196,54 @@ HWY_NOINLINE HWY_FLATTEN absl::Status Decode(Shape shape, const Lattice& lattice
   return absl::OkStatus();
 }
 
+#if HWY_TARGET != HWY_SCALAR
+// With up to four labels and no edge terms, a step is so short that the search on the way back
+// would take longer than keeping every back-pointer. It leaves the same scores as Decode.
+HWY_NOINLINE HWY_FLATTEN absl::Status DecodeFew(const Lattice& lattice, float* best,
+                                                int32_t* pointers, Label* path) {
+  const hn::FixedTag<float, 4> d;
+  const hn::FixedTag<int32_t, 4> integers;
+  const auto from = [&](size_t label) HWY_ATTR {
+    return label < lattice.labels() ? hn::LoadU(d, lattice.transitions->scores() + 4 * label)
+                                    : hn::Set(d, kForbidden);
+  };
+  const hn::Vec<decltype(d)> steps[] = {from(0), from(1), from(2), from(3)};
+  const float* const states = lattice.states;
+  const size_t length = lattice.length;
+  auto row = hn::LoadU(d, states);
+  for (size_t position = 1; position < length; ++position) {
+    if (lattice.StopsAt(position)) return StoppedError();
+    hn::StoreU(row, d, best + 4 * (position - 1));
+    const auto level = hn::MaxOfLanes(d, row);
+    if (hn::GetLane(level) == kForbidden) return NoPathError();
+    const hn::Vec<decltype(d)> ways[] = {
+        hn::Add(hn::Broadcast<0>(row), steps[0]), hn::Add(hn::Broadcast<1>(row), steps[1]),
+        hn::Add(hn::Broadcast<2>(row), steps[2]), hn::Add(hn::Broadcast<3>(row), steps[3])};
+    const auto arriving = hn::Max(hn::Max(ways[0], ways[1]), hn::Max(ways[2], ways[3]));
+    auto pointer = hn::Set(integers, 3);
+    for (int32_t label = 2; label >= 0; --label)
+      pointer = hn::IfThenElse(hn::RebindMask(integers, hn::Eq(ways[label], arriving)),
+                               hn::Set(integers, label), pointer);
+    hn::StoreU(pointer, integers, pointers + 4 * position);
+    row = hn::Add(hn::Sub(arriving, level), hn::LoadU(d, states + 4 * position));
+  }
+  hn::StoreU(row, d, best + 4 * (length - 1));
+  const Choice last = ArgMax(RowShape<hn::FixedTag<float, 4>, 1>{d, 4},
+                             [&](size_t /*column*/) HWY_ATTR { return row; });
+  if (last.score == kForbidden) return NoPathError();
+  Label label = path[length - 1] = last.label;
+  for (size_t position = length - 1; position > 0; --position)
+    label = path[position - 1] = pointers[4 * position + label];
+  return absl::OkStatus();
+}
+#endif
+
 absl::Status DecodeKernel(const Lattice& lattice, Steps& steps, float* best, int32_t* contenders,
                           Label* path) {
+#if HWY_TARGET != HWY_SCALAR
+  if (lattice.stride() == 4 && lattice.edges == nullptr)
+    return DecodeFew(lattice, best, contenders, path);
+#endif
   return WithRowShape(lattice.stride(), [&](auto shape) HWY_ATTR {
     return Decode(shape, lattice, steps, best, contenders, path);
   });
@@ -234,7 +280,9 @@ absl::Status Viterbi::Run(const Lattice& lattice, std::vector<Label>& path) {
   path.resize(lattice.length);
   return HWY_DYNAMIC_DISPATCH(DecodeKernel)(
       lattice, steps_, Scratch(best_, lattice.length * lattice.stride()),
-      Scratch(contenders_, 2 * lattice.stride()), path.data());
+      Scratch(labels_,
+              std::max(2 * lattice.stride(), lattice.stride() == 4 ? 4 * lattice.length : 0)),
+      path.data());
 }
 
 Choice Viterbi::ChoiceAfter(size_t position, Label next, const Choice* above) {

@@ -27,7 +27,7 @@ class Viterbi {
   const Lattice* lattice_ = nullptr;
   Steps steps_;
   Buffer<float> best_;  // [position][label]: the best prefix's score, less a constant a position.
-  Buffer<int32_t> contenders_;
+  Buffer<int32_t> labels_;  // The contenders at a step, or with few labels every back-pointer.
 };
 
 }  // namespace chaintag

@@ -95,7 +95,7 @@ class RowIndex::Builder {
     return absl::OkStatus();
   }
 
-  absl::Status Allocate(Buffer<float>& cells) {
+  absl::Status Allocate(RowIndex& index, Buffer<float>& cells) {
     // A pair costs about as much time as this many dense cells, and less memory.
     constexpr size_t kCellsPerPair = 7;
     size_t end = cells.size();
@@ -110,6 +110,7 @@ class RowIndex::Builder {
       const auto size = static_cast<uint32_t>(sparse ? 2 * pairs : width);
       run.row = {static_cast<uint32_t>(end), sparse ? size | Row::kSparse : size};
       *run.value = std::bit_cast<uint64_t>(run.row);
+      index.has_sparse_rows_ = index.has_sparse_rows_ || sparse;
       end += size;
       if (end > INT32_MAX) return TooLarge("its weights need more than the limit of 8 GiB");
     }
@@ -191,7 +192,7 @@ absl::StatusOr<RowIndex> RowIndex::Build(const std::vector<Group>& groups, Featu
   Builder builder(groups, kind, table, labels);
   CHAINTAG_TRY(builder.Link());
   CHAINTAG_TRY(builder.Insert(index));
-  CHAINTAG_TRY(builder.Allocate(cells));
+  CHAINTAG_TRY(builder.Allocate(index, cells));
   builder.Fill(cells, places, first_weight);
   return index;
 }

@@ -51,6 +51,7 @@ class RowIndex {
   class Builder;
 
   KeyTable rows_;
+  bool has_sparse_rows_ = false;  // With a few labels, none are.
 };
 
 }  // namespace chaintag

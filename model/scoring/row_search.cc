@@ -49,6 +49,11 @@ HWY_FLATTEN size_t FindRowsKernel(KeyLines table, std::span<const Key> keys, con
   });
 }
 
+HWY_FLATTEN void FindDenseRowsKernel(KeyLines table, std::span<const Key> keys, const float* cells,
+                                     uint32_t* begins) {
+  for (const Key& key : keys) __builtin_prefetch(cells + (*begins++ = Search(table, key.hash)));
+}
+
 }  // namespace chaintag::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -57,6 +62,7 @@ namespace chaintag {
 
 HWY_EXPORT(FindHitsKernel);
 HWY_EXPORT(FindRowsKernel);
+HWY_EXPORT(FindDenseRowsKernel);
 
 size_t RowIndex::FindHits(std::span<const Key> keys, const float* cells, Hit* hits) const {
   return HWY_DYNAMIC_DISPATCH(FindHitsKernel)(lines(), keys, cells, hits);
@@ -64,7 +70,10 @@ size_t RowIndex::FindHits(std::span<const Key> keys, const float* cells, Hit* hi
 
 size_t RowIndex::FindRows(std::span<const Key> keys, const float* cells, uint32_t* dense_begins,
                           Hit* sparse_hits) const {
-  return HWY_DYNAMIC_DISPATCH(FindRowsKernel)(lines(), keys, cells, dense_begins, sparse_hits);
+  if (has_sparse_rows_)
+    return HWY_DYNAMIC_DISPATCH(FindRowsKernel)(lines(), keys, cells, dense_begins, sparse_hits);
+  HWY_DYNAMIC_DISPATCH(FindDenseRowsKernel)(lines(), keys, cells, dense_begins);
+  return 0;
 }
 
 }  // namespace chaintag

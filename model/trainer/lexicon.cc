@@ -10,8 +10,11 @@ namespace chaintag {
 
 namespace {
 
-// The value of a span that has no type: the least count of its band.
-std::string_view BandOf(size_t count) { return count >= 5 ? "5" : count >= 2 ? "2" : "1"; }
+// The value of a span that has no type: the least count of its band, and its length.
+std::string BandOf(size_t count, size_t length) {
+  constexpr size_t kLongest = 8;
+  return fmt::format("{}/{}", count >= 5 ? 5 : count >= 2 ? 2 : 1, std::min(length, kLongest));
+}
 
 }  // namespace
 
@@ -49,7 +52,7 @@ void Lexicon::Add(const Examples& examples, size_t index, size_t fold, const Col
                     &tokens[span.start] + length))
       continue;
 
-    entries_[entry].push_back({fold, std::string(info.labels.TypeOf(labels[span.start]))});
+    entries_[entry].push_back({fold, length, std::string(info.labels.TypeOf(labels[span.start]))});
   }
 }
 
@@ -63,8 +66,10 @@ std::string Lexicon::Text(std::optional<size_t> hidden_fold) const {
     // The earlier model may have been trained on this very data. Its entry stands only if it was
     // not, since this has too few of them.
     const auto earlier = inherited_.find(entry);
+    const size_t length = sightings[0].length;
     const bool has_type = !sightings[0].type.empty();
-    if (!has_type && earlier != inherited_.end() && earlier->second > BandOf(sightings.size())) {
+    if (!has_type && earlier != inherited_.end() &&
+        earlier->second > BandOf(sightings.size(), length)) {
       add(entry, earlier->second);
       continue;
     }
@@ -76,7 +81,8 @@ std::string Lexicon::Text(std::optional<size_t> hidden_fold) const {
         std::max_element(counts.begin(), counts.end(),
                          [](const auto& a, const auto& b) { return a.second < b.second; });
     if (commonest != counts.end())
-      add(entry, has_type || !has_bands_ ? commonest->first : BandOf(commonest->second));
+      add(entry, has_type || !has_bands_ ? std::string(commonest->first)
+                                         : BandOf(commonest->second, length));
   }
   for (const auto& [entry, value] : inherited_) {
     if (!entries_.contains(entry)) add(entry, value);

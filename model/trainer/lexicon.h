@@ -23,6 +23,7 @@ class Lexicon {
  private:
   struct Sighting {
     size_t fold;
+    size_t length;
     std::string type;
   };
 

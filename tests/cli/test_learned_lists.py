@@ -63,11 +63,11 @@ def test_tokens_with_tabs_and_line_breaks_cannot_forge_counts(model):
 
 def test_the_lexicon_tells_how_common_a_word_is(tmp_path, model):
     train(model, "-", "--format", "segmented", stdin="我们 " * 5 + "\n上海 上海 北京\n" * 3)
-    assert {"我们 5", "上海 2", "北京 1"} == list_of(weights_of(model), "")
+    assert {"我们 5/2", "上海 2/2", "北京 1/2"} == list_of(weights_of(model), "")
     later = tmp_path / "later.ctag"
     flags = ["--format", "segmented", "--init", model, "--preset", "char"]
     train(later, "-", *flags, stdin="我们 北京 北京\n")
-    assert {"我们 5", "上海 2", "北京 2"} == list_of(weights_of(later), "")
+    assert {"我们 5/2", "上海 2/2", "北京 2/2"} == list_of(weights_of(later), "")
 
 
 @pytest.mark.parametrize("row", ["{i} {word} {label}", "{word} {i} {label}"])
