@@ -32,7 +32,7 @@ void MakeKeys(const Parts parts, uint64_t seed, const KeyLines table, int positi
 }
 
 void AddKey(const Group& group, const Key& key, Extraction& out) {
-  out.tables[static_cast<size_t>(group.kind)].Prefetch(key.hash);
+  out.tables[static_cast<size_t>(group.space)].Prefetch(key.hash);
   out.Append(1)[0] = key;
 }
 
@@ -84,7 +84,7 @@ void Extractor::PlanWords(size_t columns) {
       }
     }
   }
-  for (const Group& group : groups_) {
+  for (Group& group : groups_) {
     const size_t column = group.parts.empty() ? 0 : attributes_[group.parts[0].attribute].column;
     const bool reads_one_word =
         group.kind == FeatureKind::kState && !group.parts.empty() &&
@@ -99,10 +99,13 @@ void Extractor::PlanWords(size_t columns) {
           return attributes_[part.attribute].source == Source::kNumber;
         });
     const bool is_state = group.kind == FeatureKind::kState && group.role == Group::Role::kTemplate;
+    if (group.kind == FeatureKind::kEdge) group.space = KeySpace::kEdges;
     if (!reads_one_word && !(is_state && group.parts.empty()) &&
-        group.role != Group::Role::kTransition)
-      (is_state && !has_values && !HasNgrams(group) ? regular_groups_ : other_groups_)
+        group.role != Group::Role::kTransition) {
+      if (is_state && !has_values && !HasNgrams(group)) group.space = KeySpace::kRegular;
+      (group.space == KeySpace::kRegular ? regular_groups_ : other_groups_)
           .push_back(word_columns_.size());
+    }
     word_columns_.push_back(reads_one_word ? column : kNoColumn);
     if (reads_one_word) {
       WordPlan& plan = word_plans_[column];
@@ -140,7 +143,7 @@ template <size_t kParts>
     parts[index] = {&out.attributes.values[part.attribute].hashes[IndexOf(part, begin, out.length)],
                     part.absolute ? 0U : 1U, part.following_hash};
   }
-  const KeyLines table = out.tables[static_cast<size_t>(group.kind)];
+  const KeyLines table = out.tables[static_cast<size_t>(group.space)];
   if constexpr (kParts != 0) return MakeKeys<true>(parts, group.seed, table, begin, keys);
   MakeKeys<false>(std::span(parts).first(size), group.seed, table, begin, keys);
   for (size_t index = 0; index < size; ++index) {

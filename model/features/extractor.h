@@ -19,7 +19,7 @@ struct Extraction {
   size_t state_end = 0;
   size_t length = 0;
   AttributeScratch attributes;
-  std::array<KeyLines, 2> tables;  // For each kind of feature. Optional.
+  std::array<KeyLines, kKeySpaces> tables;  // Optional.
 
   std::span<Key> Append(size_t count) {
     size += count;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/features/attributes.h"
+#include "model/features/keys.h"
 
 namespace chaintag {
 
@@ -38,6 +39,7 @@ struct Group {
 
   FeatureKind kind = FeatureKind::kState;
   Role role = Role::kTemplate;
+  KeySpace space = KeySpace::kOtherStates;  // Set by the extractor.
   uint64_t seed = 0;
   std::vector<GroupPart> parts = {};
   std::vector<GroupMember> members = {};

@@ -12,6 +12,11 @@ struct Key {
   float value;
 };
 
+// Each has its own table. The state keys that every position has are kept apart
+// from the rest, so that they take as little of the cache as they can.
+enum class KeySpace { kRegular, kOtherStates, kEdges };
+inline constexpr size_t kKeySpaces = 3;
+
 // The cache lines of a table in which keys will be looked up. Whoever makes a key asks for its line
 // at once, and the line arrives while the next keys are being made.
 struct KeyLines {

@@ -1,5 +1,6 @@
 #include "model/scoring/row_index.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "model/lattice/lattice.h"
@@ -17,10 +18,10 @@ struct Producer {
 };
 
 std::vector<Producer> ProducersOf(std::string_view prefix, const std::vector<Group>& groups,
-                                  FeatureKind kind) {
+                                  KeySpace space) {
   std::vector<Producer> producers;
   for (uint32_t group = 0; group < groups.size(); ++group) {
-    if (groups[group].kind != kind) continue;
+    if (groups[group].space != space) continue;
     for (const GroupMember& member : groups[group].members) {
       const std::string_view own = member.prefix;
       const auto slot = static_cast<uint32_t>(member.slot);
@@ -40,9 +41,13 @@ std::vector<Producer> ProducersOf(std::string_view prefix, const std::vector<Gro
 // prefix share weights, as they do in CRF++, with no special case when tagging.
 class RowIndex::Builder {
  public:
-  Builder(const std::vector<Group>& groups, FeatureKind kind, const FeatureTable& table,
+  Builder(const std::vector<Group>& groups, KeySpace space, const FeatureTable& table,
           size_t labels)
-      : groups_(groups), kind_(kind), table_(table), labels_(labels), stride_(StrideFor(labels)) {}
+      : groups_(groups),
+        space_(space),
+        table_(table),
+        labels_(labels),
+        stride_(StrideFor(labels)) {}
 
   absl::Status Link() {
     constexpr size_t kMaxPrefixes = 4 * kMaxTemplateLines;
@@ -50,14 +55,18 @@ class RowIndex::Builder {
       return TooLarge("its names have over {} prefixes", kMaxPrefixes);
     std::vector<std::vector<Producer>> producers;
     for (size_t prefix = 0; prefix < table_.prefixes.size(); ++prefix) {
-      producers.push_back(ProducersOf(table_.prefixes[prefix], groups_, kind_));
+      producers.push_back(ProducersOf(table_.prefixes[prefix], groups_, space_));
     }
+    if (std::all_of(producers.begin(), producers.end(),
+                    [](const auto& some) { return some.empty(); }))
+      return absl::OkStatus();
     links_.reserve(table_.size());
     runs_.reserve(table_.bodies.size());
     uint32_t hashed_body = UINT32_MAX;
     TextHash body_hash = kEmptyText;
     for (uint32_t feature = 0; feature < table_.size(); ++feature) {
       const FeatureTable::Entry entry = table_.entries[feature];
+      if (producers[entry.prefix].empty()) continue;
       const std::string_view body = table_.bodies[entry.body];
       if (std::exchange(hashed_body, entry.body) != entry.body) body_hash = HashText(body);
       for (const Producer& producer : producers[entry.prefix]) {
@@ -103,7 +112,7 @@ class RowIndex::Builder {
       Run& run = runs_[id];
       if (run.owner != id) continue;
       const size_t width =
-          stride_ * (kind_ == FeatureKind::kState ? groups_[run.group].slots : labels_);
+          stride_ * (space_ != KeySpace::kEdges ? groups_[run.group].slots : labels_);
       const size_t pairs =
           (run.weights + Row::kPairsAtOnce - 1) / Row::kPairsAtOnce * Row::kPairsAtOnce;
       const bool sparse = pairs * kCellsPerPair < width;
@@ -132,8 +141,8 @@ class RowIndex::Builder {
            ++weight) {
         const uint32_t outcome = table_.Outcome(link.feature, weight);
         const auto offset = static_cast<uint32_t>(
-            kind_ == FeatureKind::kState ? link.slot * stride_ + outcome
-                                         : outcome / labels_ * stride_ + outcome % labels_);
+            space_ != KeySpace::kEdges ? link.slot * stride_ + outcome
+                                       : outcome / labels_ * stride_ + outcome % labels_);
         uint32_t cell = row.begin + offset;
         if (row.sparse()) {
           cells[row.begin] = std::bit_cast<float>(offset);
@@ -175,7 +184,7 @@ class RowIndex::Builder {
   }
 
   const std::vector<Group>& groups_;
-  const FeatureKind kind_;
+  const KeySpace space_;
   const FeatureTable& table_;
   const size_t labels_;
   const size_t stride_;
@@ -184,12 +193,12 @@ class RowIndex::Builder {
   size_t linked_weights_ = 0;
 };
 
-absl::StatusOr<RowIndex> RowIndex::Build(const std::vector<Group>& groups, FeatureKind kind,
+absl::StatusOr<RowIndex> RowIndex::Build(const std::vector<Group>& groups, KeySpace space,
                                          const FeatureTable& table, size_t labels,
                                          Buffer<float>& cells, WeightCells* places,
                                          size_t first_weight) {
   RowIndex index;
-  Builder builder(groups, kind, table, labels);
+  Builder builder(groups, space, table, labels);
   CHAINTAG_TRY(builder.Link());
   CHAINTAG_TRY(builder.Insert(index));
   CHAINTAG_TRY(builder.Allocate(index, cells));

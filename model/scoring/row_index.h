@@ -28,12 +28,12 @@ struct WeightCells {
   }
 };
 
-// Leads from keys to rows, for one kind of feature. Immutable, so threads may share it.
+// Leads from keys to rows, for one KeySpace. Immutable, so threads may share it.
 class RowIndex {
  public:
   // Appends the rows to `cells`. If there are `places`, notes each weight there, numbering the
   // table's weights from `first_weight`.
-  static absl::StatusOr<RowIndex> Build(const std::vector<Group>& groups, FeatureKind kind,
+  static absl::StatusOr<RowIndex> Build(const std::vector<Group>& groups, KeySpace space,
                                         const FeatureTable& table, size_t labels,
                                         Buffer<float>& cells, WeightCells* places,
                                         size_t first_weight);

@@ -41,18 +41,19 @@ absl::StatusOr<Scorer> Scorer::Create(const Extractor& extractor, const ModelInf
     }
   }
 
-  for (const FeatureKind kind : {FeatureKind::kEdge, FeatureKind::kState}) {
+  for (const KeySpace space : {KeySpace::kEdges, KeySpace::kOtherStates, KeySpace::kRegular}) {
+    const bool is_edge = space == KeySpace::kEdges;
     CHAINTAG_ASSIGN(
-        scorer.indexes_[static_cast<size_t>(kind)],
-        RowIndex::Build(extractor.groups(), kind, weights.Table(kind), labels, scorer.cells_,
-                        places, kind == FeatureKind::kState ? 0 : weights.states.weights.size()));
+        scorer.indexes_[static_cast<size_t>(space)],
+        RowIndex::Build(extractor.groups(), space, is_edge ? weights.edges : weights.states, labels,
+                        scorer.cells_, places, is_edge ? weights.states.weights.size() : 0));
   }
   // A key could collide with one of a narrower group, so any row can be read as the widest.
   scorer.cells_.resize(scorer.cells_.size() + scorer.margin_ * stride, 0);
   for (const Group& group : extractor.groups()) {
     if (group.role != Group::Role::kTransition) continue;
     scorer.transition_hits_.push_back(
-        {scorer.FindRow(FeatureKind::kEdge, group.KeyOf(kEmptyText)), 0, 1});
+        {scorer.FindRow(KeySpace::kEdges, group.KeyOf(kEmptyText)), 0, 1});
   }
   scorer.RefreshTransitions();
   if (places == nullptr) scorer.transitions_.PrepareForDecoding();
@@ -93,21 +94,21 @@ void Scorer::AddBoundaryHits(size_t first_row, size_t length, Buffer<Hit>& hits)
     hits.push_back({row, static_cast<int32_t>(first_row + length - 1), 1});
 }
 
-void Scorer::FindHits(FeatureKind kind, std::span<const Key> keys, Buffer<Hit>& hits) const {
+void Scorer::FindHits(KeySpace space, std::span<const Key> keys, Buffer<Hit>& hits) const {
   hits.resize(keys.size());
-  hits.resize(index(kind).FindHits(keys, cells_.data(), hits.data()));
+  hits.resize(index(space).FindHits(keys, cells_.data(), hits.data()));
 }
 
-Row Scorer::FindRow(FeatureKind kind, uint64_t hash) const {
+Row Scorer::FindRow(KeySpace space, uint64_t hash) const {
   const Key key{hash, 0, 1};
   Hit hit{};
-  return index(kind).FindHits({&key, 1}, cells_.data(), &hit) != 0 ? hit.row : Row{};
+  return index(space).FindHits({&key, 1}, cells_.data(), &hit) != 0 ? hit.row : Row{};
 }
 
-void Scorer::AddStateRows(std::span<const Key> keys, Buffer<Hit>& scratch, float* scores) const {
+void Scorer::AddStateRows(KeySpace space, std::span<const Key> keys, Buffer<Hit>& scratch,
+                          float* scores) const {
   for (size_t first = 0; first < keys.size(); first += kKeysAtOnce) {
-    FindHits(FeatureKind::kState, keys.subspan(first, std::min(kKeysAtOnce, keys.size() - first)),
-             scratch);
+    FindHits(space, keys.subspan(first, std::min(kKeysAtOnce, keys.size() - first)), scratch);
     AddRows(cells_.data(), scratch, stride_, scores);
   }
 }

@@ -48,8 +48,10 @@ class Scorer {
   bool has_vectors() const { return dimension_ != 0; }
   const Buffer<float>& cells() const { return cells_; }
   const Transitions& transitions() const { return transitions_; }
-  std::array<KeyLines, 2> tables() const { return {indexes_[0].lines(), indexes_[1].lines()}; }
-  const RowIndex& index(FeatureKind kind) const { return indexes_[static_cast<size_t>(kind)]; }
+  std::array<KeyLines, kKeySpaces> tables() const {
+    return {indexes_[0].lines(), indexes_[1].lines(), indexes_[2].lines()};
+  }
+  const RowIndex& index(KeySpace space) const { return indexes_[static_cast<size_t>(space)]; }
 
   // The trainer changes weights in place, and then has the transitions made again.
   float* mutable_cells() { return cells_.data(); }
@@ -64,11 +66,12 @@ class Scorer {
   // Start and stop weights, for a sequence in rows [first_row, first_row + length).
   void AddBoundaryHits(size_t first_row, size_t length, Buffer<Hit>& hits) const;
   // Gives the hits of those keys that have a row.
-  void FindHits(FeatureKind kind, std::span<const Key> keys, Buffer<Hit>& hits) const;
+  void FindHits(KeySpace space, std::span<const Key> keys, Buffer<Hit>& hits) const;
   // A row with no cells if there is none.
-  Row FindRow(FeatureKind kind, uint64_t hash) const;
+  Row FindRow(KeySpace space, uint64_t hash) const;
   // Adds the rows of state keys to `scores`, which are those of position 0.
-  void AddStateRows(std::span<const Key> keys, Buffer<Hit>& scratch, float* scores) const;
+  void AddStateRows(KeySpace space, std::span<const Key> keys, Buffer<Hit>& scratch,
+                    float* scores) const;
 
   // Adds the scores of standardised vectors, by the weights in `cells`.
   void AddVectorScores(const float* cells, std::span<const float> vectors, float* states) const;
@@ -85,7 +88,7 @@ class Scorer {
   size_t margin_ = 0;
   size_t dimension_ = 0;
   Buffer<float> cells_;
-  std::array<RowIndex, 2> indexes_;
+  std::array<RowIndex, kKeySpaces> indexes_;
   std::vector<float> blank_row_;
   std::vector<Row> start_rows_;
   std::vector<Row> stop_rows_;

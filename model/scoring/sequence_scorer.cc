@@ -35,7 +35,8 @@ void SequenceScorer::SumFixedRows() {
                                    {Fixed::kBeforeStart, first},
                                    {Fixed::kAfterEnd, past_last}}) {
     extractor_.ExtractFixed(which, extraction_);
-    scorer_.AddStateRows(extraction_.StateKeys(), hits_, &fixed_[row * stride]);
+    scorer_.AddStateRows(KeySpace::kOtherStates, extraction_.StateKeys(), hits_,
+                         &fixed_[row * stride]);
   }
   hits_.clear();
   scorer_.AddBoundaryHits(first, past_last - first, hits_);
@@ -108,23 +109,28 @@ void SequenceScorer::FindRows() {
     if (first != 0)
       AddRows(cells, {sparse_hits_.data(), sparse_count_}, scorer_.stride(), StatesAt(0));
     const auto some = keys.subspan(first, std::min(kKeysAtOnce, keys.size() - first));
-    sparse_count_ = scorer_.index(FeatureKind::kState)
+    sparse_count_ = scorer_.index(KeySpace::kRegular)
                         .FindRows(some, cells, begins + first, sparse_hits_.data());
   }
 }
 
 Lattice SequenceScorer::SumRows(std::span<const float> vectors) {
-  const size_t summed = in_strands_ ? extraction_.regular_end : 0;
-  if (summed != 0) AddRegularGroups();
-  if (summed != extraction_.state_end)
-    scorer_.AddStateRows(extraction_.StateKeys().subspan(summed), hits_, StatesAt(0));
+  const std::span<const Key> keys = extraction_.StateKeys();
+  const size_t regular = extraction_.regular_end;
+  if (!in_strands_) {
+    scorer_.AddStateRows(KeySpace::kRegular, keys.first(regular), hits_, StatesAt(0));
+  } else if (regular != 0) {
+    AddRegularGroups();
+  }
+  if (regular != keys.size())
+    scorer_.AddStateRows(KeySpace::kOtherStates, keys.subspan(regular), hits_, StatesAt(0));
   if (!vectors.empty()) AddVectors(vectors);
 
   const size_t length = extraction_.length;
   Lattice lattice{.transitions = &scorer_.transitions(), .states = StatesAt(0), .length = length};
   if (extractor_.has_edge_keys()) {
     edge_hits_.Clear();
-    scorer_.FindHits(FeatureKind::kEdge, extraction_.EdgeKeys(), hits_);
+    scorer_.FindHits(KeySpace::kEdges, extraction_.EdgeKeys(), hits_);
     AppendByPosition(hits_, length, edge_hits_);
     edges_ = EdgeHits(scorer_.cells().data(), scorer_.stride(), edge_hits_, 0);
     lattice.edges = &edges_;

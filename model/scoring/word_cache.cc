@@ -79,7 +79,7 @@ void WordCache::Begin(float* scores, size_t length) {
   shared_.resize(extractor_.word_plans()[column].shared.size());
   own_scores_.assign((slots + scorer_.margin()) * stride, 0);
   extractor_.ExtractWord(column, word, extraction_, shared_.data());
-  scorer_.AddStateRows(extraction_.StateKeys(), hits_,
+  scorer_.AddStateRows(KeySpace::kOtherStates, extraction_.StateKeys(), hits_,
                        &own_scores_[-words.first_position * stride]);
 
   record = words.records.size();

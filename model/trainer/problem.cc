@@ -72,7 +72,7 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const
   entry_rows.reserve(data.examples.entries().size());
   for (const Examples::Entry& entry : data.examples.entries()) {
     entry_rows.push_back(
-        problem.scorer_.FindRow(data.extractor.groups()[entry.group].kind, entry.key));
+        problem.scorer_.FindRow(data.extractor.groups()[entry.group].space, entry.key));
   }
   problem.scorer_.ReleaseIndexes();
   // A batch's scores should fit in the cache, and every thread should get many batches.
