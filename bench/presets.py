@@ -49,12 +49,13 @@ class Pair:
         results = run(*command, raw, "--output-format", "jsonl").rstrip("\n").split("\n")
         sentences = [json.loads(result)["tokens"] for result in results]
         positions = sum(map(len, sentences))
+        # The best of a few runs favours short ones, so the peer's are about as long as ours.
+        turns = max(1, 150_000 // positions)
         copies, seconds = in_turns(
             partial(self.bench.copies_a_second, command, raw, least=0.7 if repeat else 0),
-            partial(peer_seconds, self.theirs, sentences, self.features),
-            rounds=3,
+            partial(peer_seconds, self.theirs, sentences * turns, self.features),
         )
-        rates = (positions * copies, positions / seconds)
+        rates = (positions * copies, positions * turns / seconds)
         compare(what, *rates, "positions/s", "40x" if repeat else "")
 
 

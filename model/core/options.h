@@ -32,6 +32,7 @@ using LabelBias = std::vector<std::pair<std::string, float>>;
 struct Options {
   Decoding decoding = Decoding::kViterbi;
   bool spans = true;
+  bool code_points = true;  // Without it, tokens are located in bytes alone.
   bool confidence = false;
   bool marginals = false;
   bool edge_marginals = false;

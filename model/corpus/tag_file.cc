@@ -25,6 +25,7 @@ class alignas(64) BlockTagger {
         results_(job.batch_size) {
     if (WritesJson(file, job)) json_.emplace(*job.model);
     options_.spans = options_.spans && json_.has_value();
+    options_.code_points = json_.has_value();
   }
 
   absl::Status Tag(const Block& block) {

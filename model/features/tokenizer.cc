@@ -83,7 +83,8 @@ void Tokenize(Tokenizer tokenizer, std::string_view text, Column& tokens, size_t
   }
 }
 
-void LocateTokens(std::string_view text, const Column& tokens, std::vector<TextRange>& ranges) {
+void LocateTokens(std::string_view text, const Column& tokens, bool in_code_points,
+                  std::vector<TextRange>& ranges) {
   ranges.resize(tokens.size());
   const auto locate = [&](auto code_points_before) {
     for (size_t index = 0; const std::string_view token : tokens) {
@@ -92,7 +93,7 @@ void LocateTokens(std::string_view text, const Column& tokens, std::vector<TextR
       ranges[index++] = {code_points_before(start), code_points_before(end), start, end};
     }
   };
-  if (IsAscii(text)) return locate(std::identity());
+  if (!in_code_points || IsAscii(text)) return locate(std::identity());
   locate([text, byte = size_t{0}, count = uint32_t{0}](size_t end) mutable {
     for (; byte != end; ++byte) count += U8_IS_TRAIL(text[byte]) ? 0 : 1;
     return count;

@@ -10,13 +10,14 @@ namespace chaintag {
 
 // Splits UTF-8 text. No token holds white space.
 //   kWhitespace  at white space alone.
-//   kWords       also at ICU's word boundaries, so punctuation and Chinese or Thai words come
-//   apart. kCharacters  into code points, except that those which compose (e and an accent) stay
-//   together.
+//   kWords       also at ICU's word boundaries, so punctuation and Thai words come apart.
+//   kCharacters  into code points, except that those which compose stay together.
 // Stops once it has more than `limit` tokens.
 void Tokenize(Tokenizer tokenizer, std::string_view text, Column& tokens, size_t limit = SIZE_MAX);
 
-// Where each of `tokens`, which are views of `text` in order, lies in it.
-void LocateTokens(std::string_view text, const Column& tokens, std::vector<TextRange>& ranges);
+// Where each of `tokens`, which are views of `text` in order, lies in it. Unless `in_code_points`,
+// both of its ranges are in bytes.
+void LocateTokens(std::string_view text, const Column& tokens, bool in_code_points,
+                  std::vector<TextRange>& ranges);
 
 }  // namespace chaintag

@@ -105,7 +105,7 @@ absl::StatusOr<FeatureInput> Workspace::Prepare(const Sequence& sequence, const 
         answers, limits_.answers);
   }
   if (!sequence.text) return FeatureInput{sequence.columns, &sequence.features, length_};
-  LocateTokens(*sequence.text, tokens_, result.tokens);
+  LocateTokens(*sequence.text, tokens_, options.code_points, result.tokens);
   return FeatureInput{{&tokens_, 1}, &sequence.features, length_};
 }
 

@@ -72,7 +72,7 @@ TEST(TokenizerTest, EveryCharacterIsSpaceOrComposesAsIcuSays) {
 TEST(TokenizerTest, OffsetsCountCodePointsAndBytes) {
   const std::string_view text = "😀 né";
   std::vector<TextRange> ranges;
-  LocateTokens(text, Split(Tokenizer::kWords, text), ranges);
+  LocateTokens(text, Split(Tokenizer::kWords, text), true, ranges);
   ASSERT_EQ(ranges.size(), 2);
   EXPECT_THAT(ranges[1], testing::FieldsAre(2, 4, 5, 8));
 }
