@@ -73,7 +73,7 @@ def test_the_lexicon_tells_how_common_a_word_is(tmp_path, model):
 @pytest.mark.parametrize("row", ["{i} {word} {label}", "{word} {i} {label}"])
 def test_sequences_that_are_alike_are_not_all_taken_for_copies(tmp_path, model, row):
     rng = random.Random(0)
-    carrier = [*"please play the song by".split(), "{}", "{}"]
+    carrier = ["please", "play", "the", "song", "by", "{}", "{}"]
     data = "\n".join(
         "".join(
             row.format(i=i, word=word.format(rng.randrange(50)), label=f"L{i}") + "\n"
