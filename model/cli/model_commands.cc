@@ -39,7 +39,8 @@ absl::Status TagCommand::Run() const {
   TagJob job;
   job.model = &compiled->info();
   constexpr size_t kBatchSize = 16;
-  job.batch_size = kBatchSize;
+  // Results with more than a label at each position can be too large to hold many of.
+  job.batch_size = CountAnswers(flags.options, job.model->labels.size(), 1) == 1 ? kBatchSize : 1;
   for (size_t thread = 0; thread < threads; ++thread) {
     job.taggers.emplace_back(
         [tagger = std::make_shared<Tagger>(compiled), info = job.model](

@@ -8,7 +8,8 @@ namespace {
 
 constexpr size_t kQuarters = 4;
 
-// A position's place in the longest entry over it. Of equally long entries, the later place counts.
+// A position's place in the longest entry over it. Of equally long entries, the later of these
+// counts.
 constexpr std::string_view kPlaces = "EIB";
 
 size_t PlaceChoice(const WordList::Longest& longest) {

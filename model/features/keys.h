@@ -12,8 +12,8 @@ struct Key {
   float value;
 };
 
-// Each has its own table. The state keys that every position has are kept apart
-// from the rest, so that they take as little of the cache as they can.
+// Each has its own table. The state keys that every position has are kept apart from the rest, so
+// that they take as little of the cache as they can.
 enum class KeySpace { kRegular, kOtherStates, kEdges };
 inline constexpr size_t kKeySpaces = 3;
 

@@ -5,7 +5,8 @@
 namespace chaintag {
 
 LabelCounts::LabelCounts(std::string content) : content_(std::move(content)) {
-  pairs_.reserve(std::count(content_.begin(), content_.end(), '\n'));
+  constexpr size_t kUsualLineSize = 16;
+  pairs_.reserve(content_.size() / kUsualLineSize);
   for (std::string_view rest = content_; !rest.empty();) {
     std::string_view line = TakeUntil(rest, '\n');
     const uint64_t text = HashText(TakeUntil(line, '\t')).id;

@@ -29,8 +29,8 @@ class WordCache final : public WordMemory {
     size_t record_size = 0;
     size_t scores_start = 0;
     Buffer<float> records;  // The first is all zeros.
-    Buffer<uint32_t>
-        table;  // Where records begin, or 0. Each is at its home, or the next free place.
+    // Where records begin, or 0. Each is at its home, or the next free place.
+    Buffer<uint32_t> table;
 
     // The records whose scores have yet to be added, between records of zeros.
     Buffer<uint32_t> waiting;
