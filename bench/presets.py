@@ -66,22 +66,22 @@ def presets(bench: Bench) -> None:
         bench.shared / f"data/ud-en-ewt/en_ewt-ud-{split}.conllu" for split in ("train", "test")
     )
     pair = Pair(bench, train, from_treebank(train), peer.usual_features)
-    pair.compare("word, parts of speech", treebank_texts(test))
+    pair.compare("word preset, POS", treebank_texts(test))
     # Each thread remembers the words that it has met, so text that never repeats is shown too.
-    what = "word, parts of speech (200,000 words, once)"
+    what = "word preset, POS (200,000 words, once)"
     pair.compare(what, treebank_texts(train), repeat=False)
 
     wnut = bench.shared / "data/wnut17"
     for what, train, test, features, gap in (
         (
-            "word, entities",
+            "word preset, entities",
             wnut / "wnut17train.conll",
             wnut / "emerging.test.annotated",
             peer.usual_features,
             " ",
         ),
         (
-            "char, Chinese words",
+            "char preset, Chinese",
             bench.file("seg", "train.txt"),
             bench.file("seg", "test.txt"),
             peer.window_features,
