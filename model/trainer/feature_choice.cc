@@ -151,10 +151,6 @@ void DropLexicon(const Template& lines, FeatureSpec& spec) {
     text.append(TakeUntil(rest, '\n')).append("\n");
   }
   spec.text = text;
-  const std::vector<std::string> kept = ParseTemplate(text, "").value_or(Template()).ListNames();
-  std::erase_if(spec.lists, [&](const auto& list) {
-    return !std::binary_search(kept.begin(), kept.end(), list.first);
-  });
 }
 
 }  // namespace chaintag

@@ -7,7 +7,6 @@
 #include "model/features/word_list.h"
 
 namespace chaintag {
-
 namespace {
 
 // The value of a span that has no type: the least count of its band, and its length.
@@ -51,7 +50,6 @@ void Lexicon::Add(const Examples& examples, size_t index, size_t fold, const Col
     if (!std::equal(read_back.begin(), read_back.end(), &tokens[span.start],
                     &tokens[span.start] + length))
       continue;
-
     entries_[entry].push_back({fold, length, std::string(info.labels.TypeOf(labels[span.start]))});
   }
 }

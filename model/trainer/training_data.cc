@@ -210,7 +210,9 @@ class Reader {
     if (awaits_labels_) return absl::OkStatus();
     if (!uses_lexicon) DropLexicon(lines, spec);
     CHAINTAG_ASSIGN(const Template kept, ParseTemplate(spec.text, spec.name));
-    for (const std::string& name : kept.ListNames()) spec.lists.try_emplace(name);
+    // It has exactly the lists that are named, and those that it has yet to learn are empty.
+    auto given = std::exchange(spec.lists, {});
+    for (const std::string& name : kept.ListNames()) spec.lists[name] = std::move(given[name]);
     CHAINTAG_TRY(Compile());
     if (learns_lists) {
       CHAINTAG_TRY(ExtractByFolds());
