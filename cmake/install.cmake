@@ -15,7 +15,7 @@ endif()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/chaintag)
-foreach(name core lattice features corpus scoring store tagger trainer interop)
+foreach(name core lattice features corpus text scoring store tagger trainer interop)
   install(TARGETS chaintag_${name} EXPORT chaintag-targets)
   install(DIRECTORY model/${name} DESTINATION include/chaintag/model FILES_MATCHING PATTERN "*.h")
 endforeach()

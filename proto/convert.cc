@@ -28,12 +28,13 @@ class ResultReader {
   bool Read(const Sequence& sequence) {
     ReadLabels(message_.labels(), result_.labels);
     const size_t length = result_.labels.size();
-    if (sequence.text) ReadTokens(sequence.text->size());
+    if (sequence.text) ReadTokens(*sequence.text);
     Require(sequence.CheckedLength(result_.tokens.size()).value_or(SIZE_MAX) == length);
-    for (const v1::Span& span : message_.spans()) {
-      Require(span.start() < span.end() && span.end() <= length);
-      result_.spans.push_back({span.start(), span.end(), span.confidence()});
-    }
+    for (const v1::Span& span : message_.spans())
+      AddSpan({span.start(), span.end(), span.confidence()}, result_.spans);
+    for (const v1::Span& span : message_.sentences())
+      AddSpan({span.start(), span.end()}, result_.sentences);
+    Require(sequence.text || result_.sentences.empty());
     result_.confidence.assign(message_.confidence().begin(), message_.confidence().end());
     Require(result_.confidence.empty() || result_.confidence.size() == length);
     if (message_.has_log_probability()) result_.log_probability = message_.log_probability();
@@ -69,15 +70,33 @@ class ResultReader {
     for (const std::string& name : names) labels.push_back(LabelOf(name));
   }
 
-  void ReadTokens(size_t text_size) {
+  void AddSpan(const Span& span, std::vector<Span>& spans) {
+    if (Require(span.start < span.end && span.end <= result_.labels.size())) spans.push_back(span);
+  }
+
+  void ReadTokens(std::string_view text) {
     const auto& bytes = message_.byte_offsets();
-    if (!Require(message_.offsets_size() == bytes.size() &&
-                 std::is_sorted(bytes.begin(), bytes.end()) &&
-                 (bytes.empty() || *bytes.rbegin() <= text_size)))
+    const auto& units = message_.utf16_offsets();
+    const auto& multiwords = message_.multiword_tokens();
+    if (!Require(bytes.size() == 2 * message_.tokens_size() &&
+                 message_.offsets_size() == bytes.size() &&
+                 (units.empty() || units.size() == bytes.size())))
       return;
-    for (int i = 0; i + 1 < bytes.size(); i += 2)
-      result_.tokens.push_back(
-          {message_.offsets(i), message_.offsets(i + 1), bytes[i], bytes[i + 1]});
+    TextRange last;
+    for (int i = 0; i < bytes.size(); i += 2) {
+      const TextRange range{message_.offsets(i), message_.offsets(i + 1), bytes[i], bytes[i + 1]};
+      const bool repeats = range.byte_start == last.byte_start && range.byte_end == last.byte_end;
+      if (!Require(range.byte_start < range.byte_end && range.byte_end <= text.size() &&
+                   (range.byte_start >= last.byte_end || (repeats && !multiwords.empty()))))
+        return;
+      result_.tokens.push_back(last = range);
+      if (!units.empty()) result_.utf16_offsets.push_back({units[i], units[i + 1]});
+      const std::string& word = message_.tokens(i / 2);
+      if (!multiwords.empty() && (repeats || word != Slice(text, range)))
+        result_.expanded_words.push_back({static_cast<uint32_t>(i / 2), word});
+    }
+    for (int i = 0; i + 1 < multiwords.size(); i += 2)
+      AddSpan({multiwords[i], multiwords[i + 1]}, result_.multiword_tokens);
   }
 
   void ReadDistributions() {
@@ -142,6 +161,8 @@ absl::Status FromProto(const v1::Options& message, Options& options) {
   options = {.decoding = message.decoding() == v1::Options::POSTERIOR ? Decoding::kPosterior
                                                                       : Decoding::kViterbi,
              .spans = !message.has_spans() || message.spans(),
+             .utf16_offsets = message.utf16_offsets(),
+             .sentences = message.sentences(),
              .confidence = message.confidence(),
              .marginals = message.marginals(),
              .edge_marginals = message.edge_marginals(),
@@ -161,6 +182,8 @@ void ToProto(const Options& options, v1::Options& message) {
   message.set_decoding(options.decoding == Decoding::kPosterior ? v1::Options::POSTERIOR
                                                                 : v1::Options::VITERBI);
   if (!options.spans) message.set_spans(false);
+  message.set_utf16_offsets(options.utf16_offsets);
+  message.set_sentences(options.sentences);
   message.set_confidence(options.confidence);
   message.set_marginals(options.marginals);
   message.set_edge_marginals(options.edge_marginals);
@@ -195,11 +218,12 @@ absl::StatusOr<ModelInfo> FromProto(const v1::Model& message) {
                    Quoted(message.name()));
   CHAINTAG_ASSIGN(LabelSet labels,
                   LabelSet::Create({message.labels().begin(), message.labels().end()}, *scheme));
-  return ModelInfo{std::move(labels),
-                   message.scheme_enforced(),
-                   {input.columns(), input.named_features(), input.dimension(), *tokenizer,
-                    input.ignores_extra_columns(), input.tab_separated(), input.label_column(),
-                    input.labels_among_columns(), input.token_length()}};
+  return ModelInfo{
+      std::move(labels),
+      message.scheme_enforced(),
+      {input.columns(), input.named_features(), input.dimension(), *tokenizer,
+       input.ignores_extra_columns(), input.tab_separated(), input.label_column(),
+       input.labels_among_columns(), input.token_length(), "", input.splits_sentences()}};
 }
 
 void ToProto(const ModelInfo& info, v1::Model& message) {
@@ -217,6 +241,7 @@ void ToProto(const ModelInfo& info, v1::Model& message) {
   input.set_label_column(info.input.label_column);
   input.set_labels_among_columns(info.input.labels_among_columns);
   input.set_token_length(info.input.token_length);
+  input.set_splits_sentences(info.input.splits_sentences);
 }
 
 std::string ToJson(const google::protobuf::Message& message) {

@@ -69,17 +69,23 @@ void AddMessage(Writer& parent, int field, Output& scratch, const Fill& fill) {
   parent.add_message(field, scratch.data(), scratch.size());
 }
 
+// The start and the end of each, in one list.
+template <class Range>
+void AddPairs(Writer& message, int field, std::span<const Range> ranges,
+              uint32_t Range::*start = &Range::start, uint32_t Range::*end = &Range::end) {
+  if (ranges.empty()) return;
+  protozero::detail::packed_field_varint<Output, uint32_t> list(message, field);
+  for (const Range& range : ranges) {
+    list.add_element(range.*start);
+    list.add_element(range.*end);
+  }
+}
+
 template <class Fields>
 void AddOffsets(Writer& message, std::span<const TextRange> ranges) {
-  const auto add = [&](int field, uint32_t TextRange::*start, uint32_t TextRange::*end) {
-    protozero::detail::packed_field_varint<Output, uint32_t> list(message, field);
-    for (const TextRange& range : ranges) {
-      list.add_element(range.*start);
-      list.add_element(range.*end);
-    }
-  };
-  add(Fields::kOffsetsFieldNumber, &TextRange::start, &TextRange::end);
-  add(Fields::kByteOffsetsFieldNumber, &TextRange::byte_start, &TextRange::byte_end);
+  AddPairs(message, Fields::kOffsetsFieldNumber, ranges);
+  AddPairs(message, Fields::kByteOffsetsFieldNumber, ranges, &TextRange::byte_start,
+           &TextRange::byte_end);
 }
 
 // Scratch space for one thread.
@@ -93,9 +99,11 @@ class ResultWriter {
     if (!id.empty()) AddText(message, Fields::kIdFieldNumber, id);
     if (!result.status.ok()) AddText(message, Fields::kErrorFieldNumber, MessageOf(result.status));
     for (const Label label : result.labels) AddLabel(message, Fields::kLabelsFieldNumber, label);
-    for (const TextRange& token : result.tokens)
-      AddText(message, Fields::kTokensFieldNumber, Slice(*sequence.text, token));
-    if (!result.tokens.empty()) AddOffsets<Fields>(message, result.tokens);
+    for (size_t position = 0; position < result.tokens.size(); ++position)
+      AddText(message, Fields::kTokensFieldNumber, result.WordAt(*sequence.text, position));
+    AddOffsets<Fields>(message, result.tokens);
+    AddPairs<Utf16Range>(message, Fields::kUtf16OffsetsFieldNumber, result.utf16_offsets);
+    AddPairs<Span>(message, Fields::kMultiwordTokensFieldNumber, result.multiword_tokens);
     AddSpans(message, result, model, sequence);
     message.add_packed_float(Fields::kConfidenceFieldNumber, result.confidence.begin(),
                              result.confidence.end());
@@ -125,16 +133,28 @@ class ResultWriter {
 
   void AddSpans(Writer& message, const Result& result, const ModelInfo& model,
                 const Sequence& sequence) {
+    const auto add_place = [&](Writer& out, const Span& span) {
+      out.add_uint32(v1::Span::kStartFieldNumber, span.start);
+      out.add_uint32(v1::Span::kEndFieldNumber, span.end);
+      AddText(out, v1::Span::kTextFieldNumber, SpanText(model, sequence, result, span, text_));
+      if (sequence.text) AddOffsets<v1::Span>(out, std::array{RangeOf(span, result)});
+      if (const std::vector<Utf16Range>& units = result.utf16_offsets; !units.empty()) {
+        AddPairs<Utf16Range>(
+            out, v1::Span::kUtf16OffsetsFieldNumber,
+            std::array{Utf16Range{units[span.start].start, units[span.end - 1].end}});
+      }
+    };
     for (const Span& span : result.spans) {
       AddMessage(message, Fields::kSpansFieldNumber, outputs_[1], [&](Writer& out) {
         AddText(out, v1::Span::kTypeFieldNumber, labels_->TypeOf(result.labels[span.start]));
-        out.add_uint32(v1::Span::kStartFieldNumber, span.start);
-        out.add_uint32(v1::Span::kEndFieldNumber, span.end);
-        AddText(out, v1::Span::kTextFieldNumber, SpanText(model, sequence, result, span, text_));
+        add_place(out, span);
         if (!result.confidence.empty())
           out.add_float(v1::Span::kConfidenceFieldNumber, span.confidence);
-        if (sequence.text) AddOffsets<v1::Span>(out, std::array{RangeOf(span, result)});
       });
+    }
+    for (const Span& sentence : result.sentences) {
+      AddMessage(message, Fields::kSentencesFieldNumber, outputs_[1],
+                 [&](Writer& out) { add_place(out, sentence); });
     }
   }
 

@@ -145,7 +145,7 @@ class InferJob : public Job {
              ++position) {
           tensor.strings.push_back(name == "labels" ? labels[result.labels[position]]
                                    : text_
-                                       ? Slice(text_->strings[index], result.tokens[position])
+                                       ? result.WordAt(text_->strings[index], position)
                                        : tokens_->strings[(starts_[index] + position) * width_]);
         }
       }

@@ -5,7 +5,8 @@
 #include "model/core/text.h"
 #include "model/store/info_json.h"
 #include "model/tagger/tagger.h"
-#include "model/trainer/evaluation.h"
+#include "model/trainer/splitting/span_tally.h"
+#include "model/trainer/text_evaluation.h"
 
 namespace chaintag {
 namespace {
@@ -25,7 +26,17 @@ std::vector<Evaluation::Confusion> Commonest(const Evaluation& evaluation) {
   return confusions;
 }
 
-Json JsonOf(const Evaluation& evaluation) {
+Json JsonOf(const TextEvaluation& evaluation, bool has_spans) {
+  Json json{{"sequences", evaluation.sequences()},
+            {"typed_sequences", evaluation.typed_sequences()},
+            {"words", JsonOf(evaluation.words())},
+            {"accuracy", evaluation.labelled_words().F1()},
+            {"sequence_accuracy", evaluation.SequenceAccuracy()}};
+  if (has_spans) json.update(JsonOf(evaluation.spans()));
+  return json;
+}
+
+Json JsonOf(const Evaluation& evaluation, const std::optional<TextEvaluation>& from_text) {
   Json json{{"sequences", evaluation.sequences()},
             {"positions", evaluation.positions()},
             {"accuracy", evaluation.Accuracy()},
@@ -35,6 +46,7 @@ Json JsonOf(const Evaluation& evaluation) {
     for (const auto& [type, agreement] : evaluation.BySpanType())
       json["span_types"][type] = JsonOf(agreement);
   }
+  if (from_text) json["text"] = JsonOf(*from_text, evaluation.HasSpans());
   for (const auto& [label, agreement] : evaluation.ByLabel())
     json["labels"][label] = JsonOf(agreement);
   json["confusions"] = Json::array();
@@ -61,18 +73,33 @@ std::string TableOf(std::string_view heading, const Rows& rows) {
   return table;
 }
 
-std::string TextOf(const Evaluation& evaluation) {
+std::string LineOf(std::string_view measure, const Agreement& agreement, std::string_view noun) {
+  return fmt::format("{:<18} {:.4f}  of {}: precision {:.4f}, recall {:.4f}\n", measure,
+                     agreement.F1(), Counted(agreement.known, noun), agreement.Precision(),
+                     agreement.Recall());
+}
+
+std::string TextOf(const TextEvaluation& evaluation, bool has_spans) {
+  const size_t typed = evaluation.typed_sequences();
+  return fmt::format("\nFrom raw text{}\n{}{}sequence accuracy  {:.4f}\n{}",
+                     typed == 0
+                         ? ""
+                         : fmt::format(", which for {} is the tokens as people would type them",
+                                       Counted(typed, "sequence")),
+                     LineOf("word F1", evaluation.words(), "word"),
+                     LineOf("labelled word F1", evaluation.labelled_words(), "word"),
+                     evaluation.SequenceAccuracy(),
+                     has_spans ? LineOf("span F1", evaluation.spans(), "span") : "");
+}
+
+std::string TextOf(const Evaluation& evaluation, const std::optional<TextEvaluation>& from_text) {
   std::string text =
       fmt::format("accuracy           {:.4f}  of {}\nsequence accuracy  {:.4f}  of {}\n",
                   evaluation.Accuracy(), Counted(evaluation.positions(), "position"),
                   evaluation.SequenceAccuracy(), Counted(evaluation.sequences(), "sequence"));
-  if (evaluation.HasSpans()) {
-    const Agreement spans = evaluation.Spans();
-    text +=
-        fmt::format("span F1            {:.4f}  of {}: precision {:.4f}, recall {:.4f}\n",
-                    spans.F1(), Counted(spans.known, "span"), spans.Precision(), spans.Recall());
-    text += TableOf("span type", evaluation.BySpanType());
-  }
+  if (evaluation.HasSpans()) text += LineOf("span F1", evaluation.Spans(), "span");
+  if (from_text) text += TextOf(*from_text, evaluation.HasSpans());
+  if (evaluation.HasSpans()) text += TableOf("span type", evaluation.BySpanType());
   text += TableOf("label", evaluation.ByLabel());
   if (evaluation.Accuracy() < 1) text += fmt::format("\n{:>9}  known -> predicted\n", "count");
   for (const auto& [known, predicted, count] : Commonest(evaluation))
@@ -90,9 +117,11 @@ std::string TextOf(const Evaluation& evaluation) {
 // One thread's part.
 class Judge {
  public:
-  Judge(std::shared_ptr<const CompiledModel> model, Options options, Evaluation& evaluation,
+  Judge(const std::shared_ptr<const CompiledModel>& model, Options options, Evaluation& evaluation,
         std::mutex& mutex)
-      : tagger_(std::move(model)),
+      : model_(model->info()),
+        tagger_(model),
+        splitter_(model->splitting()),
         options_(std::move(options)),
         evaluation_(evaluation),
         mutex_(mutex) {
@@ -103,19 +132,41 @@ class Judge {
   absl::Status Add(const DataFile& file, const Block& block) {
     for (Cursor cursor = block.Start(); !cursor.rest.empty();) {
       CHAINTAG_TRY(file.Parse(cursor, record_));
-      if (record_.is_sequence) CHAINTAG_TRY(At(file.name(), record_.line, AddRecord()));
+      if (record_.is_sequence) CHAINTAG_TRY(At(file.name(), record_.line, AddRecord(file.name())));
     }
     return absl::OkStatus();
   }
 
+  // Hands over what must be taken in the order of the file.
+  absl::Status Flush(SpanTally& tally, std::optional<TextEvaluation>& from_text) {
+    tally.Add(std::exchange(tally_, {}));
+    if (!from_text) return absl::OkStatus();
+    for (KnownText& known : std::exchange(texts_, {}))
+      CHAINTAG_TRY(from_text->Add(std::move(known)));
+    return absl::OkStatus();
+  }
+
  private:
-  absl::Status AddRecord() {
+  absl::Status AddRecord(const std::string& file) {
     CHAINTAG_TRY(record_.status);
-    tagger_.Tag(record_.sequence, options_, result_);
+    const Sequence& sequence = record_.spans ? tokens_ : record_.sequence;
+    WordedText text;
+    if (record_.spans) {
+      CHAINTAG_TRY(model_.input.Check(record_.sequence));
+      CHAINTAG_ASSIGN(text,
+                      tally_.Label({record_, file}, splitter_, model_.labels.scheme(), tokens_));
+    }
+    tagger_.Tag(sequence, options_, result_);
     CHAINTAG_TRY(result_.status);
-    const Ragged<std::string_view>& labels = record_.sequence.labels;
+    const Ragged<std::string_view>& labels = sequence.labels;
     if (labels.size() != result_.labels.size())
       return Invalid("the sequence has no labels to compare with");
+    if (!labels.empty() && model_.input.TakesTextAlone()) {
+      if (!record_.spans)
+        text = sequence.text ? WordedText{std::string(*sequence.text), result_, true}
+                             : WordedTextOf(record_);
+      texts_.emplace_back(std::move(text), labels, file, record_.line);
+    }
     const std::lock_guard lock(mutex_);
     known_.assign(labels.size(), Evaluation::kUnknown);
     for (size_t position = 0; position < labels.size(); ++position) {
@@ -126,13 +177,18 @@ class Judge {
     return absl::OkStatus();
   }
 
+  const ModelInfo& model_;
   Tagger tagger_;
+  TextSplitter splitter_;
   Options options_;
   Evaluation& evaluation_;
   std::mutex& mutex_;
   Record record_;
   Result result_;
   std::vector<Label> known_;
+  Sequence tokens_;  // Of a record with spans.
+  SpanTally tally_;
+  std::vector<KnownText> texts_;
 };
 
 }  // namespace
@@ -141,6 +197,9 @@ absl::Status EvalCommand::Run() const {
   CHAINTAG_ASSIGN(const auto compiled, CompiledModel::Load(model));
   CHAINTAG_TRY(CheckOptions(options, compiled->info(), {}));
   Evaluation evaluation(compiled->info().labels);
+  std::optional<TextEvaluation> from_text;
+  if (compiled->info().input.TakesTextAlone()) from_text.emplace(compiled, options);
+  SpanTally tally;
   std::mutex mutex;
   std::deque<Judge> judges;
   for (size_t thread = 0; thread < threads; ++thread)
@@ -152,11 +211,14 @@ absl::Status EvalCommand::Run() const {
     const size_t before = evaluation.positions();
     CHAINTAG_TRY(file.ForEachBlock(
         threads, [&](size_t thread, const Block& block) { return judges[thread].Add(file, block); },
-        [](size_t /*thread*/) { return absl::OkStatus(); }));
+        [&](size_t thread) { return judges[thread].Flush(tally, from_text); }));
     if (evaluation.positions() == before)
       return Invalid("{}: no sequences with known labels", file.name());
   }
-  return WriteOutput("", json ? JsonOf(evaluation).dump(2) + '\n' : TextOf(evaluation));
+  if (from_text) CHAINTAG_TRY(from_text->Finish());
+  tally.Log();
+  return WriteOutput(
+      "", json ? JsonOf(evaluation, from_text).dump(2) + '\n' : TextOf(evaluation, from_text));
 }
 
 }  // namespace chaintag

@@ -24,7 +24,7 @@ void AddDataFlags(CLI::App& app, DataOptions& options) {
                   "By default from the extension; .txt and unknown ones are columns")
       ->group(group);
   app.add_option("--label-column", options.label_column,
-                 "first, last or a number from 0; in CoNLL-U, a field such as XPOS")
+                 "first, last or a number from 0; in CoNLL-U, a field such as XPOS, or UPOS,FEATS")
       ->group(group);
   app.add_option("--encoding", options.encoding, "For a file with no byte-order mark")
       ->capture_default_str()
@@ -82,6 +82,9 @@ void AddOptionFlags(CLI::App& app, Options& options) {
   group.add_flag("--explain", options.explain,
                  "The features that most favour each label over its runner-up");
   group.add_flag("--coverage", options.coverage, "The share of the features that the model knows");
+  group.add_flag("--utf16-offsets", options.utf16_offsets,
+                 "Offsets in UTF-16 units too, as Java and JavaScript count");
+  app.add_flag("--sentences", options.sentences, "Split each text into sentences, and tag each");
   AddEnum<Decoding>(app, "--decoding", options.decoding,
                     "The likeliest path (the default), or the likeliest label at each position");
   AddBiasFlag(app, "Add to a label's score at every position; may be repeated",
@@ -97,13 +100,11 @@ void AddTagFlags(CLI::App& app, TagFlags& flags) {
           throw CLI::ValidationError("--output",
                                      "it is not compressed; pipe standard output to gzip or zstd");
         flags.output = path == "-" ? "" : path;
-        flags.json = FormatOfPath(path) == Format::kJsonl;
       },
       "A file, which appears only when whole; by default, standard output");
-  app.add_option_function<std::string>(
-         "--output-format", [&flags](const std::string& name) { flags.json = name == "jsonl"; },
-         "By default, jsonl for an --output of that name, and otherwise the same as the input's")
-      ->check(CLI::IsMember({"same", "jsonl"}));
+  AddEnum<OutputFormat>(app, "--output-format", flags.format,
+                        "By default, jsonl or conllu for an --output of that name, and otherwise "
+                        "the same as the input's");
   AddOptionFlags(app, flags.options);
   AddDataFlags(app, flags.reading);
 }

@@ -101,7 +101,12 @@ std::string TextOf(const Model& model, const Json& json) {
   };
   const ModelInfo& info = model.info;
   add("expects", info.input.Describe());
-  if (info.input.tokenizer != Tokenizer::kNone) add("splits text by", NameOf(info.input.tokenizer));
+  if (info.input.tokenizer == Tokenizer::kRegex) {
+    add("splits text by", "regex:" + EscapeBytes(info.input.token_regex));
+  } else if (info.input.tokenizer != Tokenizer::kNone) {
+    add("splits text by", NameOf(info.input.tokenizer));
+  }
+  if (info.input.splits_sentences) add("sentences", "found on request");
   add("labels",
       EscapeBytes(fmt::format("{}: {}", info.labels.size(), fmt::join(info.labels.names(), " "))));
   add("scheme",

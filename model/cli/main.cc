@@ -5,6 +5,7 @@
 #include "model/cli/console.h"
 #include "model/cli/flags.h"
 #include "model/core/limits.h"
+#include "model/features/token_regex.h"
 
 namespace chaintag {
 namespace {
@@ -27,6 +28,25 @@ void AddSchemeFlag(CLI::App& app, const std::string& help,
       ->transform(CLI::IsMember(names, CLI::ignore_case));
 }
 
+void AddTokenizerFlag(CLI::App& app, std::optional<NamedTokenizer>& tokenizer, bool can_learn,
+                      const std::string& help) {
+  const std::string names = std::string(can_learn ? "auto, learned, " : "") +
+                            "characters, whitespace, words, regex:RE or none";
+  const auto parse = [&tokenizer, can_learn, names](const std::string& value) {
+    if (can_learn && value == "auto") return tokenizer.reset();
+    std::string_view regex = value;
+    const std::optional<Tokenizer> kind = FromName<Tokenizer>(TakeUntil(regex, ':'));
+    if (!kind || (kind == Tokenizer::kLearned && !can_learn) ||
+        (kind != Tokenizer::kRegex && !regex.empty()))
+      throw CLI::ValidationError("--tokenizer", Quoted(value) + " is not " + names);
+    tokenizer = {*kind, std::string(regex)};
+    if (kind != Tokenizer::kRegex) return;
+    if (const absl::Status status = TokenRegex::Compile(tokenizer->regex).status(); !status.ok())
+      throw CLI::ValidationError("--tokenizer", MessageOf(status));
+  };
+  app.add_option_function<std::string>("--tokenizer", parse, help + ": " + names);
+}
+
 void AddPartialLabelFlags(CLI::App& app, DataOptions& reading) {
   app.add_option("--unknown-label", reading.unknown_label,
                  "The label that stands for an unknown one, such as ?")
@@ -45,8 +65,11 @@ void AddFeatureFlags(CLI::App& app, TrainOptions& options) {
       ->needs(file);
   AddEnum<Preset>(group, "--preset", options.preset, "By default, chosen from the data")
       ->excludes(file);
-  AddEnum<Tokenizer>(group, "--tokenizer", options.tokenizer,
-                     "How the model will split raw text; by default, chosen from the data");
+  AddTokenizerFlag(group, options.tokenizer, true, "How the model will split raw text");
+  group.add_flag_function(
+      "--sentences,!--no-sentences", [&options](int64_t count) { options.sentences = count > 0; },
+      "Learn where sentences end; by default, if the sequences are sentences and no tokeniser is "
+      "named");
   AddEnum<WeightSet>(group, "--weights", options.weights,
                      "Give a feature the labels it was seen with (the default), or all");
   group.add_option("--min-count", options.min_count, "Leave out features that occur fewer times")
@@ -205,8 +228,8 @@ int Main(int argc, char** argv) {
   import_line.add_option("-m,--model", import.model, "The .ctag file to write")->required();
   import_line.add_option("--encoding", import.options.encoding,
                          "Of its labels and features, if not UTF-8");
-  AddEnum<Tokenizer>(import_line, "--tokenizer", import.options.tokenizer,
-                     "Let a model of one column take raw text");
+  AddTokenizerFlag(import_line, import.options.tokenizer, false,
+                   "Let a model of one column take raw text");
   AddSchemeFlag(import_line,
                 "auto adds spans and changes no label; a named scheme is also enforced",
                 [&import](std::optional<Scheme> scheme) {

@@ -9,6 +9,7 @@
 
 #include "model/cli/console.h"
 #include "model/core/file.h"
+#include "model/corpus/conllu_fields.h"
 
 namespace chaintag {
 namespace {
@@ -42,6 +43,10 @@ absl::Status CheckNotAnInput(const std::string& output, std::span<const std::str
 
 absl::Status TagFiles(const TagFlags& flags, TagJob job) {
   const std::vector<std::string> inputs = flags.Inputs();
+  const Format named = FormatOfPath(flags.output);
+  job.format = flags.format.value_or(named == Format::kJsonl    ? OutputFormat::kJsonl
+                                     : named == Format::kConllu ? OutputFormat::kConllu
+                                                                : OutputFormat::kSame);
   File standard_output = File::StandardOutput();
   std::optional<AtomicFile> output;
   if (!flags.output.empty()) {
@@ -54,7 +59,6 @@ absl::Status TagFiles(const TagFlags& flags, TagJob job) {
   size_t positions = 0;
   size_t failures = 0;
   job.options = flags.options;
-  job.json = flags.json;
   job.write = [&](std::string_view text) {
     return output ? output->Write(text) : standard_output.Write(text);
   };
@@ -71,9 +75,16 @@ absl::Status TagFiles(const TagFlags& flags, TagJob job) {
                                 static_cast<double>(positions) / progress.seconds()));
   };
   for (const std::string& path : inputs) {
-    CHAINTAG_ASSIGN(DataFile file,
-                    DataFile::Open(path, flags.reading,
-                                   {.model = job.model, .needs_labels = flags.options.score}));
+    const Purpose purpose{.model = job.model, .needs_labels = flags.options.score};
+    DataOptions reading = flags.reading;
+    if (job.format == OutputFormat::kConllu) {
+      // Where the input has no columns to name, --label-column names the output's.
+      const bool is_for_output = !HasLabelColumn(reading.format.value_or(FormatOfPath(path)));
+      CHAINTAG_ASSIGN(
+          job.label_fields,
+          LabelFields(is_for_output ? std::exchange(reading.label_column, "") : "", purpose));
+    }
+    CHAINTAG_ASSIGN(DataFile file, DataFile::Open(path, reading, purpose));
     CHAINTAG_TRY(TagFile(file, job, &path != &inputs.back()));
   }
   if (output) CHAINTAG_TRY(output->Commit());

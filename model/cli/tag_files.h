@@ -12,8 +12,8 @@ struct TagFlags {
   std::vector<std::string> inputs;  // Standard input if there are none.
   DataOptions reading;
   Options options;
-  bool json = false;
-  std::string output;  // Standard output if it is empty.
+  std::optional<OutputFormat> format;  // By default, from the output's extension.
+  std::string output;                  // Standard output if it is empty.
 
   std::vector<std::string> Inputs() const {
     return inputs.empty() ? std::vector<std::string>{"-"} : inputs;

@@ -61,6 +61,7 @@ Json ReportOf(const Trained& trained, const TrainingData& data, Algorithm algori
               {"l2", trained.penalty.l2},
               {"stopped", trained.reason}};
   if (trained.dev_score) report["dev_score"] = *trained.dev_score;
+  if (trained.dev_text_score) report["dev_text_score"] = *trained.dev_text_score;
   return report;
 }
 
@@ -148,8 +149,11 @@ absl::Status TrainCommand::Run() const {
   std::error_code no_checkpoint;
   std::filesystem::remove(checkpoint, no_checkpoint);
   spdlog::info(
-      "wrote {}: {}{}", model, Counted(trained.model.weights.TrainedCount(), "weight"),
-      trained.dev_score ? fmt::format("; it scores {:.4f} on dev", *trained.dev_score) : "");
+      "wrote {}: {}{}{}", model, Counted(trained.model.weights.TrainedCount(), "weight"),
+      trained.dev_score ? fmt::format("; it scores {:.4f} on dev", *trained.dev_score) : "",
+      trained.dev_text_score
+          ? fmt::format(", and {:.4f} from its raw text", *trained.dev_text_score)
+          : "");
   return report.empty()
              ? absl::OkStatus()
              : WriteOutput(

@@ -8,11 +8,18 @@
 namespace chaintag {
 
 // How raw text is split into tokens.
-enum class Tokenizer { kNone, kCharacters, kWhitespace, kWords };
+enum class Tokenizer { kNone, kCharacters, kWhitespace, kWords, kLearned, kRegex };
 
 template <>
 struct EnumNames<Tokenizer> {
-  static constexpr std::array kNames{"none", "characters", "whitespace", "words"};
+  static constexpr std::array kNames{"none",  "characters", "whitespace",
+                                     "words", "learned",    "regex"};
+};
+
+// A tokeniser that the user names.
+struct NamedTokenizer {
+  Tokenizer kind = Tokenizer::kNone;
+  std::string regex = {};
 };
 
 // The parts that a model's sequences have, no more and no fewer.
@@ -29,6 +36,9 @@ struct InputSpec {
   bool labels_among_columns = false;  // An input column held the names of labels.
   double token_length = 0;            // The mean, in code points; 0 if unknown.
 
+  std::string token_regex = {};  // For Tokenizer::kRegex.
+  bool splits_sentences = false;
+
   // The parts that `sequence` has. Text counts as one column.
   static InputSpec Of(const Sequence& sequence);
 
@@ -36,6 +46,8 @@ struct InputSpec {
     return columns == other.columns && named_features == other.named_features &&
            dimension == other.dimension;
   }
+
+  bool TakesTextAlone() const { return tokenizer != Tokenizer::kNone && SameParts({.columns = 1}); }
 
   // "tokens with 1 further column and vectors of dimension 5".
   std::string Describe() const;

@@ -9,6 +9,13 @@
 
 namespace chaintag {
 
+namespace {
+
+// For each scheme, the letters of kBegin and the roles after it.
+constexpr std::array<std::string_view, 6> kLetters{"", "BI", "BI", "BIES", "BILU", "BMES"};
+
+}  // namespace
+
 absl::Status CheckLabelName(std::string_view name) {
   constexpr size_t kLongest = 500;
   if (name.empty() || name.find_first_of("\t\r\n") != std::string_view::npos) {
@@ -23,11 +30,20 @@ std::optional<LabelSet::Role> LabelSet::RoleOf(std::string_view name, Scheme sch
   if (scheme == Scheme::kNone || name == "O") return Role::kOutside;
   const bool typed = name.size() > 2 && (name[1] == '-' || name[1] == '_');
   if (name.size() != 1 && !typed) return std::nullopt;
-  // For each scheme, the letters of kBegin and the roles after it.
-  static constexpr std::array<std::string_view, 6> kLetters{"", "BI", "BI", "BIES", "BILU", "BMES"};
   const size_t index = kLetters[static_cast<size_t>(scheme)].find(name[0]);
   if (index == std::string_view::npos) return std::nullopt;
   return static_cast<Role>(index + 1);
+}
+
+std::string LabelSet::NameInSpan(Scheme scheme, std::string_view type, bool is_first,
+                                 bool is_last) {
+  const std::string_view letters = kLetters[static_cast<size_t>(scheme)];
+  if (letters.empty()) return std::string(type);
+  const bool marks_ends = letters.size() > 2;
+  const Role role = is_last && marks_ends ? (is_first ? Role::kSingle : Role::kEnd)
+                                          : (is_first ? Role::kBegin : Role::kInside);
+  return fmt::format("{}{}{}", letters[static_cast<size_t>(role) - 1], type.empty() ? "" : "-",
+                     type);
 }
 
 Scheme LabelSet::SchemeFitting(std::span<const std::string> names) {

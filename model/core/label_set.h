@@ -41,6 +41,9 @@ class LabelSet {
   // The first scheme that every name fits, or kNone.
   static Scheme SchemeFitting(std::span<const std::string> names);
 
+  // The label of a position in a span. With no scheme it is the type.
+  static std::string NameInSpan(Scheme scheme, std::string_view type, bool is_first, bool is_last);
+
   size_t size() const { return names_.size(); }
   const std::vector<std::string>& names() const { return names_; }
   const std::string& operator[](Label label) const { return names_[label]; }

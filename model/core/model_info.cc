@@ -4,12 +4,6 @@
 
 namespace chaintag {
 
-TextRange RangeOf(const Span& span, const Result& result) {
-  const TextRange& first = result.tokens[span.start];
-  const TextRange& last = result.tokens[span.end - 1];
-  return {first.start, last.end, first.byte_start, last.byte_end};
-}
-
 std::string_view SpanText(const ModelInfo& model, const Sequence& sequence, const Result& result,
                           const Span& span, std::string& scratch) {
   if (sequence.text) return Slice(*sequence.text, RangeOf(span, result));

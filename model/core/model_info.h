@@ -22,13 +22,6 @@ struct ModelInfo {
   }
 };
 
-// The stretch of raw text that a span covers.
-TextRange RangeOf(const Span& span, const Result& result);
-
-inline std::string_view Slice(std::string_view text, const TextRange& range) {
-  return text.substr(range.byte_start, range.byte_end - range.byte_start);
-}
-
 // A span as it stands in the raw text, or else its tokens joined as the model's tokeniser would
 // split them, in `scratch`. Empty for a sequence with no tokens.
 std::string_view SpanText(const ModelInfo& model, const Sequence& sequence, const Result& result,

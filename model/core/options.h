@@ -33,6 +33,8 @@ struct Options {
   Decoding decoding = Decoding::kViterbi;
   bool spans = true;
   bool code_points = true;  // Without it, tokens are located in bytes alone.
+  bool utf16_offsets = false;
+  bool sentences = false;  // Splits raw text into sentences, and tags each by itself.
   bool confidence = false;
   bool marginals = false;
   bool edge_marginals = false;

@@ -8,25 +8,17 @@
 #include <vector>
 
 #include "model/core/ragged.h"
+#include "model/core/tokenization.h"
 
 namespace chaintag {
 
 // An index into a model's labels.
 using Label = uint32_t;
 
-// Where a token lies in raw text, in code points and in UTF-8 bytes. Ends are exclusive.
-struct TextRange {
+// Where a token lies in raw text, in UTF-16 units.
+struct Utf16Range {
   uint32_t start = 0;
   uint32_t end = 0;
-  uint32_t byte_start = 0;
-  uint32_t byte_end = 0;
-};
-
-// Positions [start, end) that form one entity, chunk or word. Its type is that of its labels.
-struct Span {
-  uint32_t start = 0;
-  uint32_t end = 0;
-  float confidence = 0;  // Set when the result has confidence.
 };
 
 struct LabelProbability {
@@ -56,11 +48,13 @@ struct Explanation {
 };
 
 // The answers for one sequence. What was not asked for is empty, and so is all else after an
-// error. Logarithms are natural, and minus infinity for what is impossible.
-struct Result {
+// error. Logarithms are natural, and minus infinity for what is impossible. Only raw text has a
+// tokenization.
+struct Result : Tokenization {
   absl::Status status;
   std::vector<Label> labels;
-  std::vector<TextRange> tokens;  // For raw text.
+  std::vector<Utf16Range> utf16_offsets;
+  std::vector<Span> sentences;
   std::vector<Span> spans;
   std::vector<float> confidence;
   std::optional<double> log_probability;
@@ -77,7 +71,9 @@ struct Result {
   void Clear() {
     status = absl::OkStatus();
     labels.clear();
-    tokens.clear();
+    Tokenization::Clear();
+    utf16_offsets.clear();
+    sentences.clear();
     spans.clear();
     confidence.clear();
     log_probability = log_partition = constraint_log_probability = score = coverage = std::nullopt;

@@ -7,6 +7,18 @@ namespace chaintag {
 
 bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text); }
 
+std::string_view TrimSpace(std::string_view text) {
+  size_t start = text.size();
+  size_t end = text.size();
+  for (size_t index = 0; index < text.size();) {
+    const size_t here = index;
+    if (IsSpace(NextCodePoint(text, index))) continue;
+    start = std::min(start, here);
+    end = index;
+  }
+  return text.substr(start, end - start);
+}
+
 std::string EscapeBytes(std::string_view bytes) {
   std::string text;
   for (size_t index = 0; index < bytes.size();) {

@@ -1,6 +1,7 @@
 // Small helpers for UTF-8 text.
 #pragma once
 
+#include <unicode/uchar.h>
 #include <unicode/utf8.h>
 
 #include <algorithm>
@@ -18,6 +19,22 @@ namespace chaintag {
   U8_NEXT(text.data(), index, text.size(), code_point);
   return code_point;
 }
+
+// Unicode's white space, with no call to ICU for most characters.
+inline bool IsSpace(UChar32 code_point) {
+  constexpr UChar32 kLastSpace = 0x3000;
+  return code_point <= kLastSpace &&
+         (code_point == ' ' ||
+          ((code_point < ' ' || code_point >= 0x80) && u_isUWhiteSpace(code_point) != 0));
+}
+
+// Tabs, line breaks and the like, which no token of raw text holds.
+inline bool IsControlSpace(UChar32 code_point) {
+  return code_point != ' ' && IsSpace(code_point) && u_charType(code_point) != U_SPACE_SEPARATOR;
+}
+
+// Without white space of any kind at its ends.
+std::string_view TrimSpace(std::string_view text);
 
 inline size_t CountCodePoints(std::string_view text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return !U8_IS_TRAIL(byte); });

@@ -1,5 +1,6 @@
 chaintag_library(corpus
-  byte_source.cc column_syntax.cc crfsuite_syntax.cc data_file.cc json_reader.cc json_writer.cc
+  byte_source.cc character_spans.cc column_syntax.cc conllu_fields.cc conllu_writer.cc
+  crfsuite_syntax.cc data_file.cc json_reader.cc json_writer.cc
   line_syntax.cc lookalikes.cc row_syntax.cc tag_file.cc text_reader.cc treebank_syntax.cc
   SIMD line_split.cc
   PUBLIC chaintag::features

@@ -41,7 +41,7 @@ absl::StatusOr<DataFile> DataFile::Open(const std::string& path, const DataOptio
                                       MakeCrfsuiteSyntax, MakeJsonlSyntax,  MakeSegmentedSyntax,
                                       MakeTextSyntax};
   const Format format = options.format.value_or(FormatOfPath(path));
-  if (!options.label_column.empty() && format != Format::kColumns && format != Format::kConllu) {
+  if (!options.label_column.empty() && !HasLabelColumn(format)) {
     return Invalid("{}: --label-column is for columns and conllu, but this is read as {}", path,
                    NameOf(format));
   }

@@ -67,4 +67,8 @@ class DataFile {
 // From the extension, less .gz or .zst. An unknown one means columns.
 Format FormatOfPath(std::string_view path);
 
+inline bool HasLabelColumn(Format format) {
+  return format == Format::kColumns || format == Format::kConllu;
+}
+
 }  // namespace chaintag

@@ -25,6 +25,48 @@ absl::Status WithObject(std::string_view text, size_t max_depth, const Read& rea
   return read(object);
 }
 
+// Whether a list's first entry is [start, end, type], or an object that says the same.
+bool HoldsSpans(JsonValue json) {
+  JsonValue first;
+  return json.is_array() && json.at(0).get(first) == simdjson::SUCCESS &&
+         (first.is_object() || (first.is_array() && first.at(0).is_number()));
+}
+
+absl::StatusOr<WrittenSpan> ReadSpan(JsonValue json, Arena& storage) {
+  WrittenSpan span{};
+  const auto part = [&](size_t index, const char* key) {
+    return json.is_array() ? json.at(index) : json[key];
+  };
+  if (part(0, "start_offset").get(span.start) != simdjson::SUCCESS ||
+      part(1, "end_offset").get(span.end) != simdjson::SUCCESS ||
+      part(2, "label").get(span.type) != simdjson::SUCCESS) {
+    return Invalid(R"(expected a span such as [0, 3, "PER"], but found {})",
+                   Quoted(simdjson::minify(json)));
+  }
+  span.type = storage.Keep(span.type);
+  return span;
+}
+
+// doccano's versions and kinds of project have had each of these names for them.
+absl::Status ReadSpans(JsonObject object, int file_evidence, Record& record) {
+  std::vector<WrittenSpan> written;
+  bool is_given = false;
+  for (const char* key : {"label", "labels", "entities"}) {
+    JsonArray list;
+    if (!written.empty() || object[key].get(list) != simdjson::SUCCESS) continue;
+    is_given = true;
+    for (const JsonValue item : list) {
+      const absl::StatusOr<WrittenSpan> span = ReadSpan(item, record.sequence.storage);
+      CHAINTAG_TRY(At(key, span.status()));
+      written.push_back(*span);
+    }
+  }
+  if (!is_given) return absl::OkStatus();
+  CHAINTAG_ASSIGN(record.spans,
+                  PlaceSpans(*record.sequence.text, std::move(written), file_evidence));
+  return absl::OkStatus();
+}
+
 class SequenceReader {
  public:
   SequenceReader(Record& record, size_t& name_budget)
@@ -49,7 +91,7 @@ class SequenceReader {
                           Quoted(key)));
         }
         if (!IsResultField(key)) Echo(key, value);
-      } else if (!value.is_null()) {
+      } else if (!value.is_null() && !(keep_unknown && key == "labels" && HoldsSpans(value))) {
         if (std::find(seen.begin(), seen.end(), key) != seen.end())
           return Invalid("{} is given twice", key);
         seen.push_back(key);
@@ -260,6 +302,8 @@ absl::Status ReadOption(std::string_view key, JsonValue value, Options& options)
   if (key == "explain") return assign(options.explain);
   if (key == "score") return assign(options.score);
   if (key == "coverage") return assign(options.coverage);
+  if (key == "sentences") return assign(options.sentences);
+  if (key == "utf16_offsets") return assign(options.utf16_offsets);
   if (key == "spans") return assign(options.spans);
   if (key == "nbest") return assign(options.nbest);
   if (key == "decoding") return assign(options.decoding);
@@ -297,6 +341,19 @@ absl::Status ReadSequences(JsonValue json, size_t max_sequences, size_t name_bud
   return absl::OkStatus();
 }
 
+// Reads a line's sequence into the record, and then hands its object to `read_more`.
+template <class Read>
+absl::Status WithLine(std::string_view line, Record& record, const Read& read_more) {
+  if (line == "[" || line == "{")
+    return Invalid(
+        "the JSON is spread over lines, but each sequence must be one object on one line");
+  size_t name_budget = kNameBytesPerByte * line.size();
+  return WithObject(line, kDefaultJsonDepth, [&](JsonObject object) {
+    CHAINTAG_TRY(SequenceReader(record, name_budget).Read(object, true));
+    return read_more(object);
+  });
+}
+
 }  // namespace
 
 absl::StatusOr<JsonObject> ParseObject(simdjson::dom::parser& parser, std::string_view text,
@@ -326,12 +383,16 @@ absl::StatusOr<JsonObject> ParseObject(simdjson::dom::parser& parser, std::strin
 }
 
 absl::Status ReadJsonLine(std::string_view line, Record& record) {
-  if (line == "[" || line == "{")
-    return Invalid(
-        "the JSON is spread over lines, but each sequence must be one object on one line");
-  size_t name_budget = kNameBytesPerByte * line.size();
-  return WithObject(line, kDefaultJsonDepth, [&](JsonObject object) {
-    return SequenceReader(record, name_budget).Read(object, true);
+  return WithLine(line, record, [](JsonObject /*object*/) { return absl::OkStatus(); });
+}
+
+absl::Status ReadLabelledJsonLine(std::string_view line, int file_evidence, Record& record) {
+  return WithLine(line, record, [&](JsonObject object) {
+    Sequence& sequence = record.sequence;
+    if (!sequence.text) return absl::OkStatus();
+    if (sequence.labels.empty()) return ReadSpans(object, file_evidence, record);
+    if (sequence.Width() != 0) record.clues.text = std::exchange(sequence.text, std::nullopt);
+    return absl::OkStatus();
   });
 }
 

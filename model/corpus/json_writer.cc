@@ -31,7 +31,10 @@ void AppendJsonString(std::string_view text, std::string& out) {
 }
 
 bool IsResultField(std::string_view name) {
-  static constexpr std::array<std::string_view, 14> kFields{"offsets",
+  static constexpr std::array<std::string_view, 17> kFields{"offsets",
+                                                            "utf16_offsets",
+                                                            "multiword_tokens",
+                                                            "sentences",
                                                             "byte_offsets",
                                                             "spans",
                                                             "confidence",
@@ -62,7 +65,7 @@ class JsonWriter::Members {
 
   void Write(const Options& options) {
     Key("labels").Labels(result_.labels);
-    if (sequence_.text) WriteTokens();
+    if (sequence_.text) WriteTokens(options);
     if (options.spans && model_.labels.scheme() != Scheme::kNone) {
       Key("spans").List(result_.spans,
                         [&](const Span& span) { WriteSpan(span, options.confidence); });
@@ -128,26 +131,49 @@ class JsonWriter::Members {
     if (value) Key(name).Number(*value);
   }
 
-  void WriteTokens() {
-    Key("tokens").List(result_.tokens,
-                       [&](const TextRange& token) { String(Slice(*sequence_.text, token)); });
+  void WriteTokens(const Options& options) {
+    Key("tokens").Open('[');
+    for (size_t position = 0; position < result_.tokens.size(); ++position)
+      String(result_.WordAt(*sequence_.text, position));
+    Close(']');
     Key("offsets").List(result_.tokens,
                         [&](const TextRange& token) { Pair(token.start, token.end); });
     Key("byte_offsets").List(result_.tokens, [&](const TextRange& token) {
       Pair(token.byte_start, token.byte_end);
     });
+    if (options.utf16_offsets) {
+      Key("utf16_offsets").List(result_.utf16_offsets, [&](const Utf16Range& token) {
+        Pair(token.start, token.end);
+      });
+    }
+    if (!result_.multiword_tokens.empty()) {
+      Key("multiword_tokens").List(result_.multiword_tokens, [&](const Span& token) {
+        Pair(token.start, token.end);
+      });
+    }
+    if (options.sentences) {
+      Key("sentences").List(result_.sentences, [&](const Span& sentence) {
+        Open('{').WritePlace(sentence);
+        Close('}');
+      });
+    }
+  }
+
+  void WritePlace(const Span& span) {
+    Key("start").Number(span.start).Key("end").Number(span.end);
+    if (model_.input.columns != 0)
+      Key("text").String(SpanText(model_, sequence_, result_, span, scratch_));
+    if (!sequence_.text) return;
+    const TextRange range = RangeOf(span, result_);
+    Key("offsets").Pair(range.start, range.end);
+    Key("byte_offsets").Pair(range.byte_start, range.byte_end);
+    if (const std::vector<Utf16Range>& units = result_.utf16_offsets; !units.empty())
+      Key("utf16_offsets").Pair(units[span.start].start, units[span.end - 1].end);
   }
 
   void WriteSpan(const Span& span, bool with_confidence) {
     Open('{').Key("type").String(model_.labels.TypeOf(result_.labels[span.start]));
-    Key("start").Number(span.start).Key("end").Number(span.end);
-    if (model_.input.columns != 0)
-      Key("text").String(SpanText(model_, sequence_, result_, span, scratch_));
-    if (sequence_.text) {
-      const TextRange range = RangeOf(span, result_);
-      Key("offsets").Pair(range.start, range.end);
-      Key("byte_offsets").Pair(range.byte_start, range.byte_end);
-    }
+    WritePlace(span);
     if (with_confidence) Key("confidence").Number(span.confidence);
     Close('}');
   }

@@ -31,26 +31,54 @@ class TextSyntax : public Syntax {
   void Write(const Record& record, const Result& result, const ModelInfo& model,
              std::string& out) const final {
     const Sequence& sequence = record.sequence;
-    if (sequence.text) {
-      WriteTokens(
+    if (sequence.text && result.expanded_words.empty()) {
+      return WriteSentences(
           [text = sequence.text->data(), ranges = result.tokens.data()](size_t position) {
             return std::string_view(text + ranges[position].byte_start,
                                     text + ranges[position].byte_end);
           },
           result, model, out);
-    } else {
-      WriteTokens([&](size_t position) { return sequence.columns[0][position]; }, result, model,
+    }
+    if (!sequence.text) {
+      return WriteSentences([&](size_t position) { return sequence.columns[0][position]; }, result,
+                            model, out);
+    }
+    thread_local Ragged<char> words;
+    words.Clear();
+    for (size_t position = 0; position < result.labels.size(); ++position) {
+      const std::string_view word = result.WordAt(*sequence.text, position);
+      words.items.insert(words.items.end(), word.begin(), word.end());
+      words.EndList();
+    }
+    words.items.resize(words.items.size() + kSlack);
+    WriteSentences(
+        [](size_t position) {
+          return std::string_view(words[position].data(), words[position].size());
+        },
+        result, model, out);
+  }
+
+ private:
+  template <class Token>
+  static void WriteSentences(Token token, const Result& result, const ModelInfo& model,
+                             std::string& out) {
+    if (result.sentences.empty())
+      return WriteTokens(token, result.labels, result.confidence, model, out);
+    for (const Span& sentence : result.sentences) {
+      const size_t size = sentence.end - sentence.start;
+      const std::span<const float> confidence = result.confidence;
+      WriteTokens([&](size_t position) { return token(sentence.start + position); },
+                  std::span(result.labels).subspan(sentence.start, size),
+                  confidence.empty() ? confidence : confidence.subspan(sentence.start, size), model,
                   out);
     }
   }
 
- private:
   // The tokens lie in order in one line.
   template <class Token>
-  static void WriteTokens(Token token, const Result& result, const ModelInfo& model,
+  static void WriteTokens(Token token, std::span<const Label> labels,
+                          std::span<const float> confidence, const ModelInfo& model,
                           std::string& out) {
-    const std::span<const Label> labels = result.labels;
-    const std::span<const float> confidence = result.confidence;
     const size_t line = labels.empty() ? 0 : token(labels.size() - 1).end() - token(0).begin();
     const size_t most = line + 1 + kSlack +
                         labels.size() * (model.labels.longest_name() + 2 +
@@ -107,23 +135,44 @@ class SegmentedSyntax final : public TextSyntax {
 
 class JsonlSyntax final : public Syntax {
  public:
+  explicit JsonlSyntax(bool needs_labels) : needs_labels_(needs_labels) {}
+
+  absl::StatusOr<bool> Settle(Cursor& sample) override {
+    int evidence = 0;
+    Record record;
+    for (Cursor cursor = sample; needs_labels_ && !cursor.rest.empty();) {
+      CHAINTAG_TRY(Parse(cursor, record));
+      if (record.is_sequence && !record.spans) break;
+      if (record.spans) evidence += record.spans->evidence;
+    }
+    utf16_evidence_ = evidence;
+    return true;
+  }
+
   absl::Status Parse(Cursor& cursor, Record& record) const override {
     const std::string_view line = Trim(TakeLine(cursor, record));
     record.is_sequence = !line.empty();
-    if (record.is_sequence) record.status = ReadJsonLine(line, record);
+    if (record.is_sequence) {
+      record.status = needs_labels_ ? ReadLabelledJsonLine(line, utf16_evidence_, record)
+                                    : ReadJsonLine(line, record);
+    }
     return absl::OkStatus();
   }
 
   // JsonWriter writes the results, as it does for every format.
   void Write(const Record& /*record*/, const Result& /*result*/, const ModelInfo& /*model*/,
              std::string& /*out*/) const override {}
+
+ private:
+  const bool needs_labels_;
+  int utf16_evidence_ = 0;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Syntax>> MakeJsonlSyntax(const DataOptions& /*options*/,
-                                                        Purpose /*purpose*/) {
-  return std::make_unique<JsonlSyntax>();
+                                                        Purpose purpose) {
+  return std::make_unique<JsonlSyntax>(purpose.needs_labels);
 }
 
 absl::StatusOr<std::unique_ptr<Syntax>> MakeSegmentedSyntax(const DataOptions& /*options*/,

@@ -5,8 +5,24 @@
 #include <vector>
 
 #include "model/core/sequence.h"
+#include "model/corpus/character_spans.h"
 
 namespace chaintag {
+
+// CoNLL-U's `3-4 del`.
+struct MultiwordRow {
+  uint32_t first;
+  uint32_t count;
+  std::string_view form;
+};
+
+// What a file says of the raw text that a sequence's tokens came from.
+struct TextClues {
+  std::optional<std::string_view> text;
+  std::vector<MultiwordRow> multiwords;
+  std::vector<uint32_t> unspaced;  // The positions with no space before them, rising.
+  bool starts_paragraph = false;
+};
 
 // A sequence as it was read, with what is needed to write its result in the same form. It holds
 // views of the text that it was parsed from.
@@ -21,6 +37,10 @@ struct Record {
   std::string_view source;
   std::vector<std::string_view> label_slots;  // The part of `source` that each label replaces.
   std::vector<size_t> row_lines;              // In training.
+
+  // These two are read only with the labels.
+  TextClues clues;
+  std::optional<CharacterSpans> spans;  // The labels of raw text, in place of the sequence's own.
 
   // For JSON: the members to echo, such as the id, each followed by a comma.
   std::string echo;
@@ -37,6 +57,8 @@ struct Record {
     source = {};
     label_slots.clear();
     row_lines.clear();
+    clues = {};
+    spans.reset();
     echo.clear();
   }
 };

@@ -9,6 +9,17 @@
 
 namespace chaintag {
 
+namespace {
+
+void NoteComment(std::string_view comment, TextClues& clues) {
+  comment.remove_prefix(1);
+  const std::string_view key = Trim(TakeUntil(comment, '='));
+  if (key == "text") clues.text = Trim(comment);
+  if (key.starts_with("newpar") || key.starts_with("newdoc")) clues.starts_paragraph = true;
+}
+
+}  // namespace
+
 std::array<char, kConfidenceSize> ConfidenceText(float probability) {
   constexpr int kMillion = 1'000'000;
   // Six decimals are the digits of a whole number, behind a leading 1 that the point replaces.
@@ -63,15 +74,18 @@ absl::Status RowSyntax::Parse(Cursor& cursor, Record& record) const {
   thread_local std::vector<std::string_view> scratch;
   std::vector<std::string_view>& cells = scratch;
   for (bool ended = false; !ended && text != end; ++cursor.line) {
+    const char* const line_start = text;
     const Line line = TakeLine(text, !record.is_sequence, cells);
     if (line.kind == LineKind::kRow) {
       if (!std::exchange(record.is_sequence, true)) record.line = cursor.line;
       CHAINTAG_TRY(AddRow({cells.data(), line.cells}, record));
       if (purpose_.model == nullptr && record.row_lines.size() < record.label_slots.size())
         record.row_lines.push_back(cursor.line);
+    } else if (line.kind == LineKind::kComment) {
+      ++record.comments;
+      if (purpose_.needs_labels) NoteComment({line_start, text - 1}, record.clues);
     } else {
-      record.comments += line.kind == LineKind::kComment ? 1 : 0;
-      ended = line.kind == LineKind::kBreak && record.is_sequence;
+      ended = record.is_sequence;
     }
   }
   cursor.rest = {text, end};

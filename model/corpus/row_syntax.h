@@ -20,7 +20,7 @@ class RowSyntax : public Syntax {
   bool IsTabSeparated() const final { return separator_ != Separator::kSpaces; }
   absl::Status Parse(Cursor& cursor, Record& record) const final;
   void Write(const Record& record, const Result& result, const ModelInfo& model,
-             std::string& out) const final;
+             std::string& out) const override;
 
  protected:
   // A run of separators counts as one.

@@ -1,29 +1,44 @@
 #include "model/corpus/tag_file.h"
 
+#include "model/corpus/conllu_writer.h"
 #include "model/corpus/json_writer.h"
 
 namespace chaintag {
 namespace {
 
-bool WritesJson(const DataFile& file, const TagJob& job) {
+bool NeedsJson(const Options& options) {
+  return options.marginals || options.edge_marginals || options.score || options.explain ||
+         options.coverage || options.nbest != 0 || options.utf16_offsets;
+}
+
+absl::StatusOr<OutputFormat> ChooseOutput(const DataFile& file, const TagJob& job) {
   const Options& options = job.options;
-  return job.json || file.format() == Format::kJsonl ||
-         (options.confidence && !file.syntax().HoldsConfidence()) || options.marginals ||
-         options.edge_marginals || options.score || options.explain || options.coverage ||
-         options.nbest != 0;
+  if (job.format == OutputFormat::kConllu && file.format() != Format::kConllu) {
+    if (job.model->input.columns == 0)
+      return Invalid("CoNLL-U needs words, but the model expects {}", job.model->input.Describe());
+    if (NeedsJson(options))
+      return Invalid(
+          "CoNLL-U holds no answers but labels and confidence; write JSONL for the others");
+    return OutputFormat::kConllu;
+  }
+  const bool is_json = job.format == OutputFormat::kJsonl || file.format() == Format::kJsonl ||
+                       (options.confidence && !file.syntax().HoldsConfidence()) ||
+                       NeedsJson(options);
+  return is_json ? OutputFormat::kJsonl : OutputFormat::kSame;
 }
 
 // One thread's part of the job. Aligned so that neighbours share no cache line.
 class alignas(64) BlockTagger {
  public:
-  BlockTagger(const DataFile& file, const TagJob& job, const TagBatch& tag)
+  BlockTagger(const DataFile& file, const TagJob& job, OutputFormat format, const TagBatch& tag)
       : file_(file),
         job_(job),
         tag_(tag),
         options_(job.options),
         records_(job.batch_size),
         results_(job.batch_size) {
-    if (WritesJson(file, job)) json_.emplace(*job.model);
+    if (format == OutputFormat::kJsonl) json_.emplace(*job.model);
+    if (format == OutputFormat::kConllu) conllu_.emplace(job.label_fields);
     options_.spans = options_.spans && json_.has_value();
     options_.code_points = json_.has_value();
   }
@@ -62,7 +77,9 @@ class alignas(64) BlockTagger {
     if (!result.status.ok()) errors_.push_back(At(file_.name(), record.line, result.status));
     sequences_ += record.is_sequence ? 1 : 0;
     positions_ += result.labels.size();
-    if (!json_) {
+    if (conllu_) {
+      conllu_->Append(record, result, *model_, out_);
+    } else if (!json_) {
       file_.syntax().Write(record, result, *model_, out_);
     } else if (record.is_sequence) {
       json_->Append(record, options_, result, out_);
@@ -76,6 +93,7 @@ class alignas(64) BlockTagger {
   const ModelInfo* model_ = job_.model;
   Options options_;
   std::optional<JsonWriter> json_;
+  std::optional<ConlluWriter> conllu_;
   std::vector<Record> records_;
   std::vector<Result> results_;
   std::string out_;
@@ -87,15 +105,16 @@ class alignas(64) BlockTagger {
 }  // namespace
 
 absl::Status TagFile(DataFile& file, const TagJob& job, bool another_follows) {
+  CHAINTAG_ASSIGN(const OutputFormat format, ChooseOutput(file, job));
   std::vector<BlockTagger> threads;
   threads.reserve(job.taggers.size());
-  for (const TagBatch& tag : job.taggers) threads.emplace_back(file, job, tag);
+  for (const TagBatch& tag : job.taggers) threads.emplace_back(file, job, format, tag);
   CHAINTAG_TRY(file.ForEachBlock(
       threads.size(), [&](size_t thread, const Block& block) { return threads[thread].Tag(block); },
       [&](size_t thread) { return threads[thread].Flush(); }));
   // Without a blank line, this file's last sequence would run on into the next file's first.
-  const bool left_open =
-      !file.syntax().HasSequencePerLine() && !WritesJson(file, job) && !file.EndsInBlankLine();
+  const bool left_open = !file.syntax().HasSequencePerLine() && format == OutputFormat::kSame &&
+                         !file.EndsInBlankLine();
   return another_follows && left_open ? job.write("\n") : absl::OkStatus();
 }
 

@@ -19,12 +19,20 @@ struct Tagged {
 using TagBatch = std::function<absl::StatusOr<Tagged>(std::span<const Record>, const Options&,
                                                       std::span<Result>)>;
 
+enum class OutputFormat { kSame, kJsonl, kConllu };
+template <>
+struct EnumNames<OutputFormat> {
+  static constexpr std::array kNames{"same", "jsonl", "conllu"};
+};
+
 struct TagJob {
   const ModelInfo* model = nullptr;  // For which the files are read.
   Options options;
-  bool json = false;              // Results that the input's format cannot hold are JSON anyway.
-  std::vector<TagBatch> taggers;  // One for each thread.
-  size_t batch_size = 1;          // The most sequences to give a tagger at once.
+  // Results that the input's own format cannot hold are JSON.
+  OutputFormat format = OutputFormat::kSame;
+  std::vector<size_t> label_fields;  // For CoNLL-U from another format.
+  std::vector<TagBatch> taggers;     // One for each thread.
+  size_t batch_size = 1;             // The most sequences to give a tagger at once.
   // These are called in the order of the input, one at a time.
   std::function<absl::Status(std::string_view)> write;
   std::function<void(const absl::Status&)> report_bad_sequence;

@@ -22,6 +22,7 @@ struct ByteKinds {
   uint64_t hard;  // Not ASCII, a control character, or with rules that vary among ICU's versions.
 };
 
+template <bool kWholeChunks>
 HWY_INLINE ByteKinds KindsOf(const char* window) {
   const hn::CappedTag<int8_t, kWindow> d;
   const auto bits = [&](const auto& test) HWY_ATTR {
@@ -37,6 +38,12 @@ HWY_INLINE ByteKinds KindsOf(const char* window) {
   const auto below = [&](char byte) HWY_ATTR {
     return bits([&](auto bytes) HWY_ATTR { return hn::Lt(bytes, each(byte)); });
   };
+  if constexpr (kWholeChunks) {
+    // Each of the other spaces begins with a control character or with one of these bytes.
+    const uint64_t may_be_space =
+        (below(' ') & ~below(0)) | is('\xC2') | (below('\xE4') & ~below('\xE1'));
+    return {is(' '), ~is(' '), may_be_space};
+  }
   const auto between = [](uint64_t kind) { return kind << 1 & kind >> 1; };
   // Other versions of ICU differ among themselves.
   constexpr bool kAtIsLetter = U_ICU_VERSION_MAJOR_NUM == 72;
@@ -50,8 +57,8 @@ HWY_INLINE ByteKinds KindsOf(const char* window) {
           below(' ') | (is('@') & ~letter) | (is(':') & between(letter))};
 }
 
-HWY_FLATTEN size_t TakeAsciiWordsKernel(std::string_view text, size_t index, Column& tokens,
-                                        size_t limit) {
+template <bool kWholeChunks>
+HWY_INLINE size_t TakeTokens(std::string_view text, size_t index, Column& tokens, size_t limit) {
   std::array<char, kWindow> last_window;
   while (index < text.size() && tokens.size() <= limit) {
     const char* const first = text.data() + index;
@@ -60,7 +67,7 @@ HWY_FLATTEN size_t TakeAsciiWordsKernel(std::string_view text, size_t index, Col
       last_window.fill(' ');
       text.copy(last_window.data(), kWindow, index);
     }
-    const auto [space, word, hard] = KindsOf(is_last ? last_window.data() : first);
+    const auto [space, word, hard] = KindsOf<kWholeChunks>(is_last ? last_window.data() : first);
     // It takes all up to the last space before anything hard.
     const uint64_t stops = space & (hard - 1) & ~hard;
     if (stops == 0) break;
@@ -76,6 +83,16 @@ HWY_FLATTEN size_t TakeAsciiWordsKernel(std::string_view text, size_t index, Col
   return std::min(index, text.size());
 }
 
+HWY_FLATTEN size_t TakeAsciiWordsKernel(std::string_view text, size_t index, Column& tokens,
+                                        size_t limit) {
+  return TakeTokens<false>(text, index, tokens, limit);
+}
+
+HWY_FLATTEN size_t TakeChunksKernel(std::string_view text, size_t index, Column& tokens,
+                                    size_t limit) {
+  return TakeTokens<true>(text, index, tokens, limit);
+}
+
 }  // namespace chaintag::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -83,6 +100,11 @@ HWY_AFTER_NAMESPACE();
 namespace chaintag {
 
 HWY_EXPORT(TakeAsciiWordsKernel);
+HWY_EXPORT(TakeChunksKernel);
+
+size_t TakeChunks(std::string_view text, size_t index, Column& tokens, size_t limit) {
+  return HWY_DYNAMIC_DISPATCH(TakeChunksKernel)(text, index, tokens, limit);
+}
 
 size_t TakeAsciiWords(std::string_view text, size_t index, Column& tokens, size_t limit) {
   return HWY_DYNAMIC_DISPATCH(TakeAsciiWordsKernel)(text, index, tokens, limit);

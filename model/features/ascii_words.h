@@ -10,4 +10,7 @@ namespace chaintag {
 // follows a space, once there are more than `limit`.
 size_t TakeAsciiWords(std::string_view text, size_t index, Column& tokens, size_t limit);
 
+// The same for the chunks between spaces. It leaves what may hold another kind of white space.
+size_t TakeChunks(std::string_view text, size_t index, Column& tokens, size_t limit);
+
 }  // namespace chaintag

@@ -2,7 +2,6 @@
 
 #include <unicode/brkiter.h>
 #include <unicode/normalizer2.h>
-#include <unicode/uchar.h>
 #include <unicode/utext.h>
 
 #include <functional>
@@ -14,14 +13,7 @@
 namespace chaintag {
 namespace {
 
-// These spare most characters a call to ICU.
-bool IsSpace(UChar32 code_point) {
-  constexpr UChar32 kLastSpace = 0x3000;
-  return code_point <= kLastSpace &&
-         (code_point == ' ' ||
-          ((code_point < ' ' || code_point >= 0x80) && u_isUWhiteSpace(code_point) != 0));
-}
-
+// This spares most characters a call to ICU.
 bool NeverComposes(UChar32 second) {
   constexpr UChar32 kFirstMark = 0x300;
   constexpr UChar32 kFirstHan = 0x3400;
@@ -69,7 +61,8 @@ void Tokenize(Tokenizer tokenizer, std::string_view text, Column& tokens, size_t
   tokens.clear();
   if (tokenizer == Tokenizer::kCharacters) return SplitCharacters(text, tokens, limit);
   for (size_t index = 0; index < text.size() && tokens.size() <= limit;) {
-    if (tokenizer == Tokenizer::kWords) index = TakeAsciiWords(text, index, tokens, limit);
+    index = tokenizer == Tokenizer::kWords ? TakeAsciiWords(text, index, tokens, limit)
+                                           : TakeChunks(text, index, tokens, limit);
     const size_t start = index;
     size_t end = index;
     while (index < text.size() && !IsSpace(NextCodePoint(text, index))) end = index;
@@ -98,6 +91,26 @@ void LocateTokens(std::string_view text, const Column& tokens, bool in_code_poin
     for (; byte != end; ++byte) count += U8_IS_TRAIL(text[byte]) ? 0 : 1;
     return count;
   });
+}
+
+void LocateInUtf16(std::string_view text, std::span<const TextRange> ranges,
+                   std::vector<Utf16Range>& units) {
+  units.clear();
+  uint32_t byte = 0;
+  uint32_t count = 0;
+  const auto units_before = [&](uint32_t end) {
+    for (; byte != end; ++byte) {
+      constexpr uint8_t kLeadOfPair = 0xF0;
+      count += U8_IS_TRAIL(text[byte]) ? 0 : static_cast<uint8_t>(text[byte]) < kLeadOfPair ? 1 : 2;
+    }
+    return count;
+  };
+  for (const TextRange& range : ranges) {
+    const bool repeats = range.byte_start < byte;
+    units.push_back(repeats
+                        ? units.back()
+                        : Utf16Range{units_before(range.byte_start), units_before(range.byte_end)});
+  }
 }
 
 }  // namespace chaintag

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -8,7 +9,7 @@
 
 namespace chaintag {
 
-// Splits UTF-8 text. No token holds white space.
+// Splits UTF-8 text by a fixed tokeniser. No token holds white space.
 //   kWhitespace  at white space alone.
 //   kWords       also at ICU's word boundaries, so punctuation and Thai words come apart.
 //   kCharacters  into code points, except that those which compose stay together.
@@ -19,5 +20,9 @@ void Tokenize(Tokenizer tokenizer, std::string_view text, Column& tokens, size_t
 // both of its ranges are in bytes.
 void LocateTokens(std::string_view text, const Column& tokens, bool in_code_points,
                   std::vector<TextRange>& ranges);
+
+// The same for a text's located tokens, in UTF-16 units.
+void LocateInUtf16(std::string_view text, std::span<const TextRange> ranges,
+                   std::vector<Utf16Range>& units);
 
 }  // namespace chaintag

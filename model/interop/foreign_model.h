@@ -20,6 +20,9 @@ struct ForeignModel {
   std::vector<ForeignFeature> edges;
   // The rest: the input, the template, and whatever else the format has.
   Model model;
+  // Those of `model.splitting`, each with its place there.
+  std::vector<std::pair<std::shared_ptr<const Model> Splitting::*, std::unique_ptr<ForeignModel>>>
+      splitting_models;
   // Its template converts each cell to the model's own encoding, so the names stay as they are.
   bool encodes_input = false;
 };

@@ -176,9 +176,8 @@ absl::StatusOr<ForeignModel> ReadForeign(ForeignFormat format, std::string_view 
   return ReadJsonWeights(bytes);
 }
 
-absl::StatusOr<Model> Convert(ForeignFormat format, std::string_view bytes,
+absl::StatusOr<Model> Convert(ForeignFormat format, ForeignModel foreign,
                               const ImportOptions& options) {
-  CHAINTAG_ASSIGN(ForeignModel foreign, ReadForeign(format, bytes, options));
   if (format != ForeignFormat::kJson)
     CHAINTAG_TRY(ConvertToUtf8(options.encoding.empty() ? "UTF-8" : options.encoding, foreign));
   Model& model = foreign.model;
@@ -188,7 +187,16 @@ absl::StatusOr<Model> Convert(ForeignFormat format, std::string_view bytes,
   if (options.scheme) info.scheme_enforced = scheme != Scheme::kNone;
   for (const std::string& label : foreign.labels) CHAINTAG_TRY(CheckLabelName(label));
   CHAINTAG_ASSIGN(info.labels, LabelSet::Create(foreign.labels, scheme));
-  info.input.tokenizer = options.tokenizer.value_or(info.input.tokenizer);
+  for (const auto& [member, part] : foreign.splitting_models) {
+    CHAINTAG_ASSIGN(Model converted, Convert(format, std::move(*part), {}));
+    model.splitting.*member = std::make_shared<const Model>(std::move(converted));
+  }
+  if (options.tokenizer) {
+    info.input.tokenizer = options.tokenizer->kind;
+    info.input.token_regex = options.tokenizer->regex;
+    info.input.splits_sentences = false;
+    model.splitting = {};
+  }
   if (info.input.tokenizer != Tokenizer::kNone && info.input.columns != 1) {
     return Invalid("--tokenizer is for a model of tokens alone, but this one expects {}",
                    info.input.Describe());
@@ -220,7 +228,9 @@ absl::StatusOr<Model> Import(std::string_view bytes, const ImportOptions& option
             ? ". It may be a Python pickle; docs/from-crfsuite.md shows how to get the model out"
             : "");
   }
-  absl::StatusOr<Model> model = Convert(*format, bytes, options);
+  absl::StatusOr<ForeignModel> foreign = ReadForeign(*format, bytes, options);
+  absl::StatusOr<Model> model =
+      foreign.ok() ? Convert(*format, *std::move(foreign), options) : foreign.status();
   CHAINTAG_TRY(At(fmt::format("read as {}", Describe(*format)), model.status()));
   return model;
 }

@@ -14,7 +14,7 @@ struct ImportOptions {
   // changes.
   std::optional<Scheme> scheme;
   bool detect_scheme = false;
-  std::optional<Tokenizer> tokenizer;
+  std::optional<NamedTokenizer> tokenizer;
 };
 
 // Reads a CRFsuite, CRF++ or Wapiti model or a JSON weight file, which it tells apart by content.

@@ -1,3 +1,5 @@
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "model/core/text.h"
@@ -39,6 +41,7 @@ class WeightWriter {
       Close('}');
     }
     Close('}', 1);
+    WriteSplitting();
     out_.back() = '\n';
     return std::move(out_) + "}\n";
   }
@@ -99,6 +102,19 @@ class WeightWriter {
       Lines(content, 2);
     }
     Close('}', 1);
+  }
+
+  void WriteSplitting() {
+    const Splitting& splitting = model_.splitting;
+    if (!splitting.chunk_rules.empty()) {
+      Key("chunk_rules", 1);
+      Lines(splitting.chunk_rules, 1);
+    }
+    for (const auto& [name, member] : kSplittingModels) {
+      if (!(splitting.*member)) continue;
+      Key(name, 1) += absl::StrReplaceAll(ExportJson(*(splitting.*member)),
+                                          {{"\n}\n", "\n  },"}, {"\n", "\n  "}});
+    }
   }
 
   void WriteVectors() {

@@ -42,15 +42,29 @@ absl::StatusOr<Array<float>> ReadNumbers(JsonValue json) {
   return Array<float>(std::move(numbers));
 }
 
+absl::StatusOr<ForeignModel> ReadWeightObject(JsonObject root, bool is_part);
+
 class WeightReader {
  public:
-  explicit WeightReader(ForeignModel& foreign)
-      : foreign_(foreign), model_(foreign.model), labels_(model_.info.labels) {}
+  WeightReader(ForeignModel& foreign, bool is_part)
+      : foreign_(foreign), model_(foreign.model), labels_(model_.info.labels), is_part_(is_part) {}
 
   absl::Status Read(std::string_view key, JsonValue value) {
     Weights& weights = model_.weights;
     if (key == "template") {
       CHAINTAG_ASSIGN(model_.features.text, ReadLines(value));
+      return absl::OkStatus();
+    }
+    if (key == "chunk_rules") {
+      CHAINTAG_ASSIGN(model_.splitting.chunk_rules, ReadLines(value));
+      return absl::OkStatus();
+    }
+    for (const auto& [name, member] : kSplittingModels) {
+      if (key != name || is_part_) continue;
+      CHAINTAG_ASSIGN(const JsonObject object, As<JsonObject>(value, "a model's own object"));
+      CHAINTAG_ASSIGN(ForeignModel part, ReadWeightObject(object, true));
+      foreign_.splitting_models.emplace_back(member,
+                                             std::make_unique<ForeignModel>(std::move(part)));
       return absl::OkStatus();
     }
     if (key == "lists") return ReadLists(value);
@@ -153,6 +167,7 @@ class WeightReader {
   ForeignModel& foreign_;
   Model& model_;
   const LabelSet& labels_;
+  const bool is_part_;  // Of another model, so that it has no parts itself.
 };
 
 bool IsInfo(std::string_view key) {
@@ -183,6 +198,27 @@ absl::Status Complete(bool has_input, ForeignModel& foreign) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<ForeignModel> ReadWeightObject(JsonObject root, bool is_part) {
+  Json info = Json::object();
+  for (const auto [key, value] : root) {
+    if (!IsInfo(key)) continue;
+    CHAINTAG_ASSIGN(info[std::string(key)], ParseJson(simdjson::minify(value)));
+  }
+  if (!info.contains("labels")) return Invalid(R"(it has no "labels", so it is no weight file)");
+  ForeignModel foreign;
+  CHAINTAG_ASSIGN(foreign.model.info, InfoFromJson(info));
+  foreign.labels = foreign.model.info.labels.names();
+  CHAINTAG_TRY(CheckLabelCount(foreign.labels.size()));
+  WeightReader reader(foreign, is_part);
+  std::set<std::string_view> seen;
+  for (const auto [key, value] : root) {
+    if (!seen.insert(key).second) return Invalid("{} is given twice", Quoted(key));
+    if (!IsInfo(key)) CHAINTAG_TRY(At(Quoted(key), reader.Read(key, value)));
+  }
+  CHAINTAG_TRY(Complete(info.contains("input"), foreign));
+  return foreign;
+}
+
 }  // namespace
 
 absl::StatusOr<ForeignModel> ReadJsonWeights(std::string_view bytes) {
@@ -196,24 +232,7 @@ absl::StatusOr<ForeignModel> ReadJsonWeights(std::string_view bytes) {
                ? located
                : Invalid("not valid JSON: {}", simdjson::error_message(error));
   }
-  Json info = Json::object();
-  for (const auto [key, value] : root) {
-    if (!IsInfo(key)) continue;
-    CHAINTAG_ASSIGN(info[std::string(key)], ParseJson(simdjson::minify(value)));
-  }
-  if (!info.contains("labels")) return Invalid(R"(it has no "labels", so it is no weight file)");
-  ForeignModel foreign;
-  CHAINTAG_ASSIGN(foreign.model.info, InfoFromJson(info));
-  foreign.labels = foreign.model.info.labels.names();
-  CHAINTAG_TRY(CheckLabelCount(foreign.labels.size()));
-  WeightReader reader(foreign);
-  std::set<std::string_view> seen;
-  for (const auto [key, value] : root) {
-    if (!seen.insert(key).second) return Invalid("{} is given twice", Quoted(key));
-    if (!IsInfo(key)) CHAINTAG_TRY(At(Quoted(key), reader.Read(key, value)));
-  }
-  CHAINTAG_TRY(Complete(info.contains("input"), foreign));
-  return foreign;
+  return ReadWeightObject(root, false);
 }
 
 }  // namespace chaintag

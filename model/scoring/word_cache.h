@@ -1,7 +1,7 @@
 #pragma once
 
+#include "model/features/word_key.h"
 #include "model/scoring/scorer.h"
-#include "model/scoring/word_key.h"
 
 namespace chaintag {
 

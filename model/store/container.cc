@@ -54,11 +54,11 @@ absl::StatusOr<Header> CheckHeader(std::string_view start, size_t file_size) {
   if (start.size() < sizeof header)
     return Damaged(fmt::format("it is cut short at byte {}, inside its header", file_size));
   std::memcpy(&header, start.data(), sizeof header);
-  if (header.version > kFormatVersion) {
+  if (header.version > kNewestFormatVersion) {
     return Invalid(
         "its header says format version {}, which is newer than this chaintag's {}. Upgrade "
         "chaintag",
-        header.version, kFormatVersion);
+        header.version, kNewestFormatVersion);
   }
   if (header.version == 0) return Damaged("its header has no format version");
   if (header.file_size != file_size) {
@@ -127,9 +127,9 @@ absl::StatusOr<Container> OpenContainer(const Array<char>& bytes) {
   return container;
 }
 
-absl::Status WriteContainer(std::span<const Section> sections, AtomicFile& file) {
+absl::Status WriteContainer(std::span<const Section> sections, uint64_t version, AtomicFile& file) {
   static constexpr std::array<char, kAlignment> kZeros{};
-  Header header{kMagic, kFormatVersion, sizeof(Header) + sections.size() * sizeof(TableEntry), 0,
+  Header header{kMagic, version, sizeof(Header) + sections.size() * sizeof(TableEntry), 0,
                 sections.size()};
   std::string table;
   std::vector<std::string_view> pieces(1);

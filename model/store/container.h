@@ -13,7 +13,7 @@
 
 namespace chaintag {
 
-inline constexpr uint64_t kFormatVersion = 1;
+inline constexpr uint64_t kNewestFormatVersion = 2;
 
 // The other tool whose model starts with these bytes, or nothing.
 enum class ForeignFormat { kCrfsuite, kCrfppBinary, kCrfppText, kWapiti, kJson };
@@ -31,6 +31,6 @@ absl::StatusOr<Container> ReadContainer(const std::string& path);
 absl::StatusOr<Container> OpenContainer(const Array<char>& bytes);
 
 using Section = std::pair<std::string, std::string_view>;
-absl::Status WriteContainer(std::span<const Section> sections, AtomicFile& file);
+absl::Status WriteContainer(std::span<const Section> sections, uint64_t version, AtomicFile& file);
 
 }  // namespace chaintag

@@ -33,6 +33,8 @@ absl::StatusOr<ModelInfo> ReadInfo(const Json& json) {
   spec.label_column = input.value("label_column", "");
   spec.labels_among_columns = input.value("labels_among_columns", false);
   spec.token_length = input.value("token_length", 0.0);
+  spec.token_regex = input.value("token_regex", "");
+  spec.splits_sentences = input.value("splits_sentences", false);
   if (spec.tokenizer != Tokenizer::kNone && spec.columns != 1)
     return Invalid("only a model of one column can have a tokenizer");
   return info;
@@ -64,19 +66,22 @@ absl::StatusOr<Json> ParseJson(std::string_view text) {
 
 Json InfoToJson(const ModelInfo& info) {
   const InputSpec& spec = info.input;
-  return {{"labels", info.labels.names()},
-          {"scheme", NameOf(info.labels.scheme())},
-          {"scheme_enforced", info.scheme_enforced},
-          {"input",
-           {{"columns", spec.columns},
-            {"named_features", spec.named_features},
-            {"dimension", spec.dimension},
-            {"tokenizer", NameOf(spec.tokenizer)},
-            {"ignores_extra_columns", spec.ignores_extra_columns},
-            {"tab_separated", spec.tab_separated},
-            {"label_column", spec.label_column},
-            {"labels_among_columns", spec.labels_among_columns},
-            {"token_length", spec.token_length}}}};
+  Json json{{"labels", info.labels.names()},
+            {"scheme", NameOf(info.labels.scheme())},
+            {"scheme_enforced", info.scheme_enforced},
+            {"input",
+             {{"columns", spec.columns},
+              {"named_features", spec.named_features},
+              {"dimension", spec.dimension},
+              {"tokenizer", NameOf(spec.tokenizer)},
+              {"ignores_extra_columns", spec.ignores_extra_columns},
+              {"tab_separated", spec.tab_separated},
+              {"label_column", spec.label_column},
+              {"labels_among_columns", spec.labels_among_columns},
+              {"token_length", spec.token_length}}}};
+  if (spec.tokenizer == Tokenizer::kRegex) json["input"]["token_regex"] = spec.token_regex;
+  if (spec.splits_sentences) json["input"]["splits_sentences"] = true;
+  return json;
 }
 
 absl::StatusOr<ModelInfo> InfoFromJson(const Json& json) {

@@ -1,5 +1,7 @@
 #include "model/store/model_file.h"
 
+#include <list>
+
 #include "model/store/info_json.h"
 
 namespace chaintag {
@@ -32,14 +34,12 @@ void EachArray(SomeModel& model, const Visit& visit) {
 // Lists are numbered in the order of their names, which may be too long to name a section.
 std::string ListSection(size_t index) { return fmt::format("list.{}", index); }
 
-}  // namespace
-
-absl::StatusOr<Model> ModelFrom(const Container& container) {
+// One model of a file: the sections whose names begin with `scope`.
+absl::StatusOr<Model> ReadSections(const Container& container, const std::string& scope) {
   Model model;
-  model.checksum = container.checksum;
   absl::Status status;
   const auto bytes_of = [&](const std::string& name) {
-    const auto found = container.sections.find(name);
+    const auto found = container.sections.find(scope + name);
     return found == container.sections.end() ? Array<char>() : found->second;
   };
   const auto text_of = [&](const std::string& name) {
@@ -62,6 +62,7 @@ absl::StatusOr<Model> ModelFrom(const Container& container) {
   if (!origin.ok() || !origin->is_object())
     return Invalid("the section origin is not a JSON object");
   model.self_test.sequences = text_of("self_test.sequences");
+  model.splitting.chunk_rules = text_of("chunk_rules");
   model.features.text = text_of("template");
   CHAINTAG_ASSIGN(const Template lines, ParseTemplate(model.features.text, model.features.name));
   for (const std::string& name : lines.ListNames()) {
@@ -69,6 +70,45 @@ absl::StatusOr<Model> ModelFrom(const Container& container) {
     model.features.lists[name] = std::move(content);
   }
   CHAINTAG_TRY(model.weights.Validate(model.info));
+  return model;
+}
+
+// The inverse. `infos` keeps the text that is made here.
+void AddSections(const Model& model, const std::string& scope, std::list<std::string>& infos,
+                 std::vector<Section>& sections) {
+  const auto add = [&](const std::string& name, std::string_view bytes) {
+    if (!bytes.empty()) sections.emplace_back(scope + name, bytes);
+  };
+  add("info", infos.emplace_back(InfoToJson(model.info).dump()));
+  add("origin", model.origin);
+  add("template", model.features.text);
+  add("self_test.sequences", model.self_test.sequences);
+  add("chunk_rules", model.splitting.chunk_rules);
+  size_t list = 0;
+  for (const auto& [name, content] : model.features.lists) add(ListSection(list++), content);
+  EachArray(model, [&](const std::string& name, const auto& array) {
+    add(name, {reinterpret_cast<const char*>(array.data()), array.size_bytes()});
+  });
+}
+
+// The oldest that has all that the model uses, so that a program which lacks a part refuses it.
+uint64_t FormatVersionFor(const InputSpec& input) {
+  const bool joins_fields = input.label_column.find(',') != std::string::npos;
+  return input.tokenizer > Tokenizer::kWords || input.splits_sentences || joins_fields ? 2 : 1;
+}
+
+}  // namespace
+
+absl::StatusOr<Model> ModelFrom(const Container& container) {
+  CHAINTAG_ASSIGN(Model model, ReadSections(container, ""));
+  model.checksum = container.checksum;
+  for (const auto& [name, member] : kSplittingModels) {
+    const std::string scope = name + std::string(".");
+    if (!container.sections.contains(scope + "info")) continue;
+    absl::StatusOr<Model> part = ReadSections(container, scope);
+    CHAINTAG_TRY(At(name, part.status()));
+    model.splitting.*member = std::make_shared<const Model>(*std::move(part));
+  }
   return model;
 }
 
@@ -80,20 +120,14 @@ absl::StatusOr<Model> ReadModel(const std::string& path) {
 }
 
 absl::Status WriteModel(const Model& model, AtomicFile& file) {
-  const std::string info = InfoToJson(model.info).dump();
-  std::vector<Section> sections{{"info", info},
-                                {"origin", model.origin},
-                                {"template", model.features.text},
-                                {"self_test.sequences", model.self_test.sequences}};
-  size_t list = 0;
-  for (const auto& [name, content] : model.features.lists)
-    sections.emplace_back(ListSection(list++), content);
-  EachArray(model, [&](const std::string& name, const auto& array) {
-    sections.emplace_back(
-        name, std::string_view(reinterpret_cast<const char*>(array.data()), array.size_bytes()));
-  });
-  std::erase_if(sections, [](const Section& section) { return section.second.empty(); });
-  return WriteContainer(sections, file);
+  std::list<std::string> infos;
+  std::vector<Section> sections;
+  AddSections(model, "", infos, sections);
+  for (const auto& [name, member] : kSplittingModels) {
+    if (const auto& part = model.splitting.*member)
+      AddSections(*part, name + std::string("."), infos, sections);
+  }
+  return WriteContainer(sections, FormatVersionFor(model.info.input), file);
 }
 
 }  // namespace chaintag

@@ -16,8 +16,10 @@ absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Load(const s
 absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Compile(Model model) {
   CHAINTAG_ASSIGN(Extractor extractor, Extractor::Create(model.features, model.info.input));
   CHAINTAG_ASSIGN(Scorer scorer, Scorer::Create(extractor, model.info, model.weights));
+  CHAINTAG_ASSIGN(CompiledSplitting splitting,
+                  CompiledSplitting::Compile(model.info.input, model.splitting));
   return std::make_shared<const CompiledModel>(std::move(model), std::move(extractor),
-                                               std::move(scorer));
+                                               std::move(scorer), std::move(splitting));
 }
 
 std::optional<uint32_t> CompiledModel::FindFeature(FeatureKind kind, uint64_t name) const {

@@ -8,6 +8,7 @@
 #include "model/features/extractor.h"
 #include "model/scoring/scorer.h"
 #include "model/store/model.h"
+#include "model/tagger/text_splitter.h"
 
 namespace chaintag {
 
@@ -18,13 +19,17 @@ class CompiledModel {
   static absl::StatusOr<std::shared_ptr<const CompiledModel>> Load(const std::string& path);
   static absl::StatusOr<std::shared_ptr<const CompiledModel>> Compile(Model model);
 
-  CompiledModel(Model model, Extractor extractor, Scorer scorer)
-      : model_(std::move(model)), extractor_(std::move(extractor)), scorer_(std::move(scorer)) {}
+  CompiledModel(Model model, Extractor extractor, Scorer scorer, CompiledSplitting splitting)
+      : model_(std::move(model)),
+        extractor_(std::move(extractor)),
+        scorer_(std::move(scorer)),
+        splitting_(std::move(splitting)) {}
 
   const Model& model() const { return model_; }
   const ModelInfo& info() const { return model_.info; }
   const Extractor& extractor() const { return extractor_; }
   const Scorer& scorer() const { return scorer_; }
+  const CompiledSplitting& splitting() const { return splitting_; }
 
   // The feature with this NameId. The first call builds an index, which tagging does not need.
   std::optional<uint32_t> FindFeature(FeatureKind kind, uint64_t name) const;
@@ -33,6 +38,7 @@ class CompiledModel {
   Model model_;
   Extractor extractor_;
   Scorer scorer_;
+  CompiledSplitting splitting_;
   mutable std::once_flag names_indexed_;
   mutable std::array<absl::flat_hash_map<uint64_t, uint32_t>, 2> features_by_name_;
 };

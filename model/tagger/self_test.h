@@ -8,7 +8,8 @@
 
 namespace chaintag {
 
-// Checks a finished model and records its answers to `samples`, which hold no raw text.
+// Checks a finished model and records its answers to `samples`, which hold no raw text, and to some
+// raw text if it takes that.
 absl::Status AddSelfTest(std::span<const Sequence> samples, Model& model);
 
 absl::Status RunSelfTest(const std::shared_ptr<const CompiledModel>& model);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/features/tokenizer.h"
+#include "model/tagger/sentences.h"
 #include "model/tagger/workspace.h"
 
 namespace chaintag {
@@ -16,9 +18,24 @@ size_t MostSelected(Selection selection, size_t candidates) {
   return candidates;
 }
 
+absl::Status CheckSentenceOptions(const Options& options, const InputSpec& input) {
+  if (!input.splits_sentences) {
+    return Invalid(
+        "the model has not learned where sentences end. Train it with --sentences, on data whose "
+        "sequences are sentences");
+  }
+  if (options.nbest != 0 || options.edge_marginals || options.score || options.coverage) {
+    return Invalid(
+        "nbest, edge_marginals, score and coverage are for one sequence, so they cannot go with "
+        "sentences. Send each sentence again for them");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckOptions(const Options& options, const ModelInfo& model, const Limits& limits) {
+  if (options.sentences) CHAINTAG_TRY(CheckSentenceOptions(options, model.input));
   if (options.nbest > limits.nbest)
     return TooLarge("nbest is {}, past the limit of {}", options.nbest, limits.nbest);
   for (const Selection& selection : {options.marginal_selection, options.edge_selection}) {
@@ -53,16 +70,30 @@ class Tagger::Pipeline {
 
   void Run(std::span<const Sequence* const> sequences, const Options& options,
            std::span<Result> results, const std::stop_token& stop) {
+    if (!options.sentences) return RunEach(sequences, options, results, stop);
+    for (size_t index = 0; index < sequences.size(); ++index) {
+      if (sequences[index] == nullptr) continue;
+      if (absl::Status status = RunSentences(*sequences[index], options, results[index], stop);
+          !status.ok())
+        results[index].Fail(std::move(status));
+      DropSplitterAfter(*sequences[index]);
+    }
+  }
+
+ private:
+  void RunEach(std::span<const Sequence* const> sequences, const Options& options,
+               std::span<Result> results, const std::stop_token& stop) {
     Workspace* unfinished = nullptr;
     const auto finish = [&] {
-      if (unfinished != nullptr) std::exchange(unfinished, nullptr)->Finish(stop);
+      if (unfinished != nullptr) std::exchange(unfinished, nullptr)->Finish();
     };
     for (size_t index = 0; index < sequences.size(); ++index) {
       if (sequences[index] == nullptr) continue;
       std::unique_ptr<Workspace>& next =
           workspaces_[unfinished != nullptr && unfinished == workspaces_[0].get() ? 1 : 0];
-      if (!next) next = std::make_unique<Workspace>(model_, limits_, words_);
-      const bool goes_on = next->Begin(*sequences[index], options, results[index]);
+      if (!next) next = std::make_unique<Workspace>(model_, limits_, words_, splitter_);
+      const bool goes_on = next->Begin(*sequences[index], options, results[index], stop);
+      DropSplitterAfter(*sequences[index]);
       finish();
       if (goes_on) (unfinished = next.get())->FindRows();
       if (!next->IsSwollen()) continue;
@@ -72,10 +103,41 @@ class Tagger::Pipeline {
     finish();
   }
 
- private:
+  // Each sentence gets the answers that it would get if it were sent alone.
+  absl::Status RunSentences(const Sequence& document, Options options, Result& result,
+                            const std::stop_token& stop) {
+    if (!document.text || document.Width() != 0 || !document.allowed.empty())
+      return Invalid("sentences are found in raw text, with no tokens or allowed labels beside it");
+    CHAINTAG_TRY(model_.info().input.Check(document));
+    std::vector<TextRange> places;
+    CHAINTAG_TRY(splitter_.SplitSentences(*document.text, places, limits_.positions, stop));
+    const bool in_utf16 = std::exchange(options.utf16_offsets, false);
+    result.Clear();
+    if (options.confidence) result.log_probability = result.log_partition = 0;
+    Sequence sentence;
+    Result answers;
+    for (const TextRange& place : places) {
+      if (stop.stop_requested()) return StoppedError();
+      sentence.text = Slice(*document.text, place);
+      RunEach(std::array{&std::as_const(sentence)}, options, {&answers, 1}, stop);
+      CHAINTAG_TRY(answers.status);
+      AppendSentence(place, answers, result);
+      CHAINTAG_TRY(
+          CheckAnswerCount(options, model_.info().labels.size(), result.labels.size(), limits_));
+    }
+    if (in_utf16) LocateInUtf16(*document.text, result.tokens, result.utf16_offsets);
+    return absl::OkStatus();
+  }
+
+  void DropSplitterAfter(const Sequence& sequence) {
+    constexpr size_t kMostBytesKept = size_t{128} << 10;
+    if (sequence.text && sequence.text->size() > kMostBytesKept) splitter_.FreeScratch();
+  }
+
   const CompiledModel& model_;
   const Limits limits_;
   WordCache words_;
+  TextSplitter splitter_{model_.splitting()};
   std::array<std::unique_ptr<Workspace>, 2> workspaces_;
 };
 

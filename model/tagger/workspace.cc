@@ -19,17 +19,31 @@ void AnswerEmpty(const Options& options, Result& result) {
 
 }  // namespace
 
-Workspace::Workspace(const CompiledModel& model, const Limits& limits, WordCache& words)
+absl::Status CheckAnswerCount(const Options& options, size_t labels, size_t length,
+                              const Limits& limits) {
+  const size_t answers = CountAnswers(options, labels, length);
+  if (answers <= limits.answers) return absl::OkStatus();
+  return TooLarge(
+      "the result would hold {} labels and probabilities, past the limit of {}; ask for fewer "
+      "paths, or set a threshold or a top k",
+      answers, limits.answers);
+}
+
+Workspace::Workspace(const CompiledModel& model, const Limits& limits, WordCache& words,
+                     TextSplitter& splitter)
     : model_(model),
       labels_(model.info().labels),
       limits_(limits),
+      splitter_(splitter),
       scorer_(model.extractor(), model.scorer(), model.model().weights, words),
       explainer_(model) {}
 
-bool Workspace::Begin(const Sequence& sequence, const Options& options, Result& result) {
+bool Workspace::Begin(const Sequence& sequence, const Options& options, Result& result,
+                      const std::stop_token& stop) {
   sequence_ = &sequence;
   options_ = &options;
   result_ = &result;
+  stop_ = &stop;
   result.Clear();
   if (absl::Status status = MakeKeys(sequence, options, result); !status.ok()) {
     result.Fail(std::move(status));
@@ -39,9 +53,9 @@ bool Workspace::Begin(const Sequence& sequence, const Options& options, Result& 
   return length_ != 0;
 }
 
-void Workspace::Finish(const std::stop_token& stop) {
+void Workspace::Finish() {
   lattice_ = scorer_.SumRows(sequence_->vectors);
-  lattice_.stop = stop;
+  lattice_.stop = *stop_;
   if (absl::Status status = Answer(*sequence_, *options_, *result_); !status.ok())
     result_->Fail(std::move(status));
 }
@@ -89,7 +103,10 @@ absl::StatusOr<FeatureInput> Workspace::Prepare(const Sequence& sequence, const 
                                                 Result& result) {
   const InputSpec& expected = model_.info().input;
   CHAINTAG_TRY(expected.Check(sequence));
-  if (sequence.text) Tokenize(expected.tokenizer, *sequence.text, tokens_, limits_.positions);
+  if (sequence.text) {
+    CHAINTAG_TRY(splitter_.SplitWords(*sequence.text, tokens_, result, limits_.positions,
+                                      options.code_points, *stop_));
+  }
   CHAINTAG_ASSIGN(length_, sequence.CheckedLength(tokens_.size()));
   if (length_ > limits_.positions) return TooManyPositions(limits_.positions);
   if (length_ * labels_.size() > limits_.lattice_cells) {
@@ -97,15 +114,9 @@ absl::StatusOr<FeatureInput> Workspace::Prepare(const Sequence& sequence, const 
         "{} positions of {} labels are past the limit of {} lattice cells; split the sequence",
         length_, labels_.size(), limits_.lattice_cells);
   }
-  if (const size_t answers = CountAnswers(options, labels_.size(), length_);
-      answers > limits_.answers) {
-    return TooLarge(
-        "the result would hold {} labels and probabilities, past the limit of {}; ask for fewer "
-        "paths, or set a threshold or a top k",
-        answers, limits_.answers);
-  }
+  CHAINTAG_TRY(CheckAnswerCount(options, labels_.size(), length_, limits_));
   if (!sequence.text) return FeatureInput{sequence.columns, &sequence.features, length_};
-  LocateTokens(*sequence.text, tokens_, options.code_points, result.tokens);
+  if (options.utf16_offsets) LocateInUtf16(*sequence.text, result.tokens, result.utf16_offsets);
   return FeatureInput{{&tokens_, 1}, &sequence.features, length_};
 }
 

@@ -7,17 +7,23 @@
 
 namespace chaintag {
 
+// An error if a result of `length` positions could be past the limit.
+absl::Status CheckAnswerCount(const Options& options, size_t labels, size_t length,
+                              const Limits& limits);
+
 // Takes one sequence after another to its result, in the steps of SequenceScorer. Scratch space for
 // one thread; what it is given must outlive it.
 class Workspace {
  public:
-  Workspace(const CompiledModel& model, const Limits& limits, WordCache& words);
+  Workspace(const CompiledModel& model, const Limits& limits, WordCache& words,
+            TextSplitter& splitter);
 
   // The options have been checked. Returns whether the other steps are to follow; if not, the
   // result is complete.
-  bool Begin(const Sequence& sequence, const Options& options, Result& result);
+  bool Begin(const Sequence& sequence, const Options& options, Result& result,
+             const std::stop_token& stop);
   void FindRows() { scorer_.FindRows(); }
-  void Finish(const std::stop_token& stop);
+  void Finish();
 
   // Whether the last sequence grew the scratch space past what is worth keeping.
   bool IsSwollen() const {
@@ -41,6 +47,7 @@ class Workspace {
   const CompiledModel& model_;
   const LabelSet& labels_;
   const Limits limits_;
+  TextSplitter& splitter_;
   SequenceScorer scorer_;
   Lattice lattice_;
   Viterbi viterbi_;
@@ -50,6 +57,7 @@ class Workspace {
   const Sequence* sequence_ = nullptr;
   const Options* options_ = nullptr;
   Result* result_ = nullptr;
+  const std::stop_token* stop_ = nullptr;
   FeatureInput input_{};
   std::span<const float> blank_row_;
   size_t length_ = 0;

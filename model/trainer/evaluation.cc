@@ -105,9 +105,7 @@ std::map<std::string, Agreement> Evaluation::ByLabel() const {
 
 Agreement Evaluation::Spans() const {
   Agreement total;
-  for (const auto& [name, type] : span_types_)
-    total = {total.known + type.known, total.predicted + type.predicted,
-             total.correct + type.correct};
+  for (const auto& [name, type] : span_types_) total += type;
   return total;
 }
 

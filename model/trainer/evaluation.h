@@ -17,6 +17,9 @@ struct Agreement {
   size_t predicted = 0;
   size_t correct = 0;
 
+  void operator+=(const Agreement& more) {
+    *this = {known + more.known, predicted + more.predicted, correct + more.correct};
+  }
   // Each is 0 where it would be 0 / 0.
   double Precision() const;
   double Recall() const;
@@ -33,6 +36,7 @@ class Evaluation {
 
   // The model's number for a label, or a new one if it has no such label.
   absl::StatusOr<Label> IdOf(std::string_view name);
+  const LabelSet& labels() const { return labels_; }
   // `confidence` may be empty.
   void Add(std::span<const Label> known, std::span<const Label> predicted,
            std::span<const float> confidence);

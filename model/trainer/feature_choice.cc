@@ -83,23 +83,17 @@ absl::StatusOr<FeatureSpec> ReadTemplate(const TrainOptions& options, const Inpu
 
 }  // namespace
 
-Tokenizer TokenizerForText(const TrainOptions& options, const Model* init) {
-  if (options.tokenizer) return *options.tokenizer;
-  if (init != nullptr) return init->info.input.tokenizer;
-  return options.preset == Preset::kChar ? Tokenizer::kCharacters : Tokenizer::kWords;
-}
-
 absl::Status DescribeInput(std::span<const Sequence> sample, const TrainOptions& options,
                            const Model* init, InputSpec& input) {
-  if (options.tokenizer.value_or(Tokenizer::kNone) != Tokenizer::kNone && input.columns != 1) {
+  if (options.tokenizer && options.tokenizer->kind != Tokenizer::kNone && input.columns != 1) {
     return Invalid("--tokenizer is for data of tokens alone, but this has {}", input.Describe());
   }
   if (options.preset && input.columns == 0)
     return Invalid("--preset needs tokens, but the data has {}", input.Describe());
   if (input.columns == 0) return absl::OkStatus();
   if (input.columns == 1 && input.tokenizer == Tokenizer::kNone) {
-    const bool is_given = options.tokenizer || init != nullptr;
-    input.tokenizer = is_given                ? TokenizerForText(options, init)
+    input.tokenizer = options.tokenizer       ? options.tokenizer->kind
+                      : init != nullptr       ? init->info.input.tokenizer
                       : AreCharacters(sample) ? Tokenizer::kCharacters
                                               : Tokenizer::kWords;
   }
@@ -118,9 +112,10 @@ absl::Status DescribeInput(std::span<const Sequence> sample, const TrainOptions&
   return absl::OkStatus();
 }
 
-std::optional<Preset> ChoosePreset(std::span<const Sequence> sample, const TrainOptions& options,
-                                   const Model* init) {
-  if (options.preset || !options.template_path.empty() || init != nullptr || sample[0].Width() == 0)
+std::optional<Preset> ChoosePreset(std::span<const Sequence> sample, const InputSpec& input,
+                                   const TrainOptions& options, const Model* init) {
+  if (options.preset || !options.template_path.empty() || !options.template_text.empty() ||
+      init != nullptr || input.columns == 0)
     return options.preset;
   return AreCharacters(sample) ? Preset::kChar : Preset::kWord;
 }
@@ -130,7 +125,9 @@ absl::StatusOr<FeatureSpec> ChooseFeatures(const TrainOptions& options, const Mo
   if (InheritsFeatures(options, init)) return init->features;
   if (!options.template_path.empty()) return ReadTemplate(options, input);
   FeatureSpec spec;
-  if (preset) {
+  if (!options.template_text.empty()) {
+    spec.text = options.template_text;
+  } else if (preset) {
     spec.name = fmt::format("the {} preset", NameOf(*preset));
     spec.text = PresetTemplate(*preset, input.columns);
     spdlog::info("features: {}", spec.name);

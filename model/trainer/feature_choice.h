@@ -8,16 +8,14 @@
 
 namespace chaintag {
 
-// The tokeniser for raw text among the training data, which must be known before any is seen.
-Tokenizer TokenizerForText(const TrainOptions& options, const Model* init);
-
-// Completes `input`, whose parts are set. The sample holds no raw text.
+// Completes `input`, whose parts are set. The sample holds no raw text. Unless a tokeniser is
+// given, `words` stands for any but `characters` until one is chosen.
 absl::Status DescribeInput(std::span<const Sequence> sample, const TrainOptions& options,
                            const Model* init, InputSpec& input);
 
 // The preset that will be used, if any.
-std::optional<Preset> ChoosePreset(std::span<const Sequence> sample, const TrainOptions& options,
-                                   const Model* init);
+std::optional<Preset> ChoosePreset(std::span<const Sequence> sample, const InputSpec& input,
+                                   const TrainOptions& options, const Model* init);
 
 // The template, with the lists that it names as files. Logs its warnings.
 absl::StatusOr<FeatureSpec> ChooseFeatures(const TrainOptions& options, const Model* init,

@@ -1,7 +1,5 @@
 #include "model/trainer/learned_lists.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <numeric>
 
@@ -39,7 +37,7 @@ absl::StatusOr<LearnedLists> LearnedLists::Create(const Model& model, const Mode
   const std::map<std::string, Macro> macros = lines.CountedMacros();
   std::span<const size_t> counted = folds.originals;
   if (!macros.empty() && OneFoldHasMost(examples, folds)) {
-    spdlog::info("one sequence is most of the data, so the step `labels` learns nothing from it");
+    lists.skips_labels_ = true;
     counted = {};
   }
   for (const auto& [name, macro] : macros) {

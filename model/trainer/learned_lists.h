@@ -22,7 +22,11 @@ class LearnedLists {
   // Puts them in `spec`, without what one fold holds or with all.
   void Write(std::optional<size_t> hidden_fold, size_t min_count, FeatureSpec& spec) const;
 
+  // Whether one fold has so much of the data that no labels are counted.
+  bool skips_labels() const { return skips_labels_; }
+
  private:
+  bool skips_labels_ = false;
   Folds folds_;
   std::optional<Lexicon> lexicon_;
   std::map<std::string, LabelTally> tallies_;

@@ -45,9 +45,11 @@ struct TrainOptions {
   DataOptions reading;
 
   std::string template_path;
+  std::string template_text;  // In place of a file.
   Dialect dialect = Dialect::kChaintag;
   std::optional<Preset> preset;
-  std::optional<Tokenizer> tokenizer;
+  std::optional<NamedTokenizer> tokenizer;
+  std::optional<bool> sentences;  // Whether to learn where they end.
   std::optional<Scheme> scheme;
   WeightSet weights = WeightSet::kSeen;
   bool start_stop = true;
@@ -62,6 +64,7 @@ struct TrainOptions {
   size_t patience = 0;      // If not 0, stop after this many checks on dev with no gain.
   size_t threads = 1;
   size_t max_memory = 0;  // In bytes; 0 for all that there is.
+  bool logs = true;       // A model that is part of another is trained without a word.
 };
 
 }  // namespace chaintag

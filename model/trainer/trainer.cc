@@ -39,19 +39,24 @@ class Job {
       CHAINTAG_ASSIGN(rehearsal, Rehearse());
     }
     Trained trained;
+    bool scores_spans = false;
     {
       CHAINTAG_ASSIGN(Problem problem,
                       Problem::Build(data_, split.training, split.held_out, options_,
                                      rehearsal ? &*rehearsal : init_, team_));
       data_.examples.ReleaseFeatures();
-      spdlog::info("training {} for {} by {} on {}", Counted(problem.size(), "weight"),
-                   Counted(data_.model.info.labels.size(), "label"), NameOf(options_.algorithm),
-                   Counted(options_.threads, "thread"));
+      if (options_.logs) {
+        spdlog::info("training {} for {} by {} on {}", Counted(problem.size(), "weight"),
+                     Counted(data_.model.info.labels.size(), "label"), NameOf(options_.algorithm),
+                     Counted(options_.threads, "thread"));
+      }
       Optimum optimum = Fit(problem, "", options_.tolerance);
       if (!best_weights_.empty()) optimum.weights = std::move(best_weights_);
       if (has_dev) {
         Adjust(problem, optimum.weights);
-        trained.dev_score = EvaluateHeldOut(problem, adjustment_.bias, team_).Headline();
+        const Evaluation evaluation = EvaluateHeldOut(problem, adjustment_.bias, team_);
+        trained.dev_score = evaluation.Headline();
+        scores_spans = evaluation.HasSpans();
       }
       trained.model = ModelOf(problem, optimum.weights);
       trained.weights = problem.size();
@@ -70,10 +75,21 @@ class Job {
     }
     trained.model.origin = Origin(trained).dump();
     CHAINTAG_TRY(At("training diverged; raise --l2", AddSelfTest(data_.samples, trained.model)));
+    if (!data_.dev_texts.empty()) {
+      CHAINTAG_ASSIGN(trained.dev_text_score, ScoreDevText(trained.model, scores_spans));
+    }
     return trained;
   }
 
  private:
+  absl::StatusOr<double> ScoreDevText(const Model& model, bool scores_spans) {
+    CHAINTAG_ASSIGN(const auto compiled, CompiledModel::Compile(model));
+    TextEvaluation evaluation(compiled, {});
+    for (KnownText& known : data_.dev_texts) CHAINTAG_TRY(evaluation.Add(std::move(known)));
+    CHAINTAG_TRY(evaluation.Finish());
+    return (scores_spans ? evaluation.spans() : evaluation.labelled_words()).F1();
+  }
+
   absl::Status ReadBias() {
     const LabelSet& labels = data_.model.info.labels;
     if (!options_.bias) {

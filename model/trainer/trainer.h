@@ -35,6 +35,7 @@ struct Trained {
   size_t iterations = 0;
   std::string reason;
   std::optional<double> dev_score;
+  std::optional<double> dev_text_score;  // The same from raw text.
 };
 
 // The errors that need no data to be found.

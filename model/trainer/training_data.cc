@@ -1,121 +1,50 @@
 #include "model/trainer/training_data.h"
 
-#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
-#include <cmath>
-
-#include "model/core/limits.h"
 #include "model/corpus/data_file.h"
-#include "model/features/tokenizer.h"
-#include "model/scoring/scorer.h"
-#include "model/trainer/feature_choice.h"
-#include "model/trainer/learned_lists.h"
-#include "model/trainer/scheme_choice.h"
+#include "model/trainer/data_builder.h"
+#include "model/trainer/splitting/span_tally.h"
+#include "model/trainer/splitting/tokenizer_choice.h"
 
 namespace chaintag {
 namespace {
 
-// Self-test samples are pieced together from a few positions each of several sequences, so that a
-// model gives away no more of its data than its features do.
-void AddToSamples(const FeatureInput& input, size_t index, std::vector<Sequence>& samples) {
-  constexpr size_t kSamples = 4;
-  constexpr size_t kPiecesEach = 5;
-  constexpr size_t kPieceLength = 2;
-  if (index >= kSamples * kPiecesEach) return;
-  if (index < kSamples) samples.emplace_back().columns.resize(input.columns.size());
-  Sequence& sample = samples[index % kSamples];
-  for (size_t position = input.length / 2;
-       position < std::min(input.length, input.length / 2 + kPieceLength); ++position) {
-    for (size_t column = 0; column < input.columns.size(); ++column) {
-      sample.columns[column].push_back(sample.storage.Keep(input.columns[column][position]));
-    }
-    if (input.features->empty()) continue;
-    for (const auto& [name, value] : (*input.features)[position])
-      sample.features.items.push_back({sample.storage.Keep(name), value});
-    sample.features.EndList();
-  }
-}
-
-// Their vectors are made up, around the mean.
-void AddSampleVectors(const Weights& weights, std::vector<Sequence>& samples) {
-  const size_t dimension = weights.vector_mean.size();
-  constexpr size_t kMadeUpLength = 3;
-  size_t drawn = 0;
-  for (Sequence& sample : samples) {
-    const size_t given = *sample.CheckedLength();
-    const size_t length = given != 0 ? given : kMadeUpLength;
-    sample.dimension = dimension;
-    for (size_t i = 0; i < length * dimension; ++i) {
-      const float scale = weights.vector_scale[i % dimension];
-      const auto deviations = static_cast<float>(SeedFor(drawn++) % 5) - 2;
-      sample.vectors.push_back(weights.vector_mean[i % dimension] +
-                               (scale == 0 ? 0 : deviations / scale));
-    }
-  }
-}
-
-void FitStandardization(const Examples& examples, size_t dimension, Weights& weights) {
-  std::vector<double> mean(dimension);
-  std::vector<double> squares(dimension);
-  double count = 0;
-  for (size_t index = 0; index < examples.size(); ++index) {
-    const std::vector<float>& vectors = examples[index].vectors;
-    for (size_t first = 0; first < vectors.size(); first += dimension) {
-      const double share = 1 / ++count;
-      for (size_t i = 0; i < dimension; ++i) {
-        const double distance = vectors[first + i] - mean[i];
-        mean[i] += distance * share;
-        squares[i] += distance * (vectors[first + i] - mean[i]);
-      }
-    }
-  }
-  std::vector<float> scale(dimension);
-  for (size_t i = 0; i < dimension; ++i) {
-    scale[i] = squares[i] > 0
-                   ? static_cast<float>(std::min<double>(kMaxValue, std::sqrt(count / squares[i])))
-                   : 0;
-  }
-  weights.vector_mean = Array<float>(std::vector<float>(mean.begin(), mean.end()));
-  weights.vector_scale = Array<float>(std::move(scale));
-}
-
-// Sequences are held as text only until the features are settled: for a sample, or to the end if
-// the features may take lists from the data.
+// Reads a job's files. Raw text among them becomes tokens, and their tokens say how the model is to
+// split raw text.
 class Reader {
  public:
-  Reader(const TrainOptions& options, const Model* init) : options_(options), init_(init) {}
+  Reader(const TrainOptions& options, const Model* init)
+      : options_(options), init_(init), builder_(options, init) {}
 
   absl::StatusOr<TrainingData> Read() && {
-    if (init_ != nullptr) {
-      for (const std::string& label : init_->info.labels.names())
-        CHAINTAG_TRY(examples_.AddLabel(label).status());
-    }
+    CHAINTAG_TRY(builder_.Begin());
     for (const std::string& path : options_.data) CHAINTAG_TRY(ReadFile(path));
-    if (examples_.label_names().empty())
-      return Invalid("{}: every label is unknown", fmt::join(options_.data, ", "));
-    data_.training_count = examples_.size();
-    data_.training_positions =
-        examples_[examples_.size() - 1].first + examples_[examples_.size() - 1].length;
+    const bool only_spans = builder_.examples().size() == 0 && !annotated_.empty();
+    if (only_spans) {
+      CHAINTAG_TRY(Use(ChooseTokenizerForSpans(annotated_, options_, init_)));
+    } else if (builder_.examples().size() != 0) {
+      CHAINTAG_TRY(builder_.Describe());
+      if (!choice_ && (builder_.input().tokenizer != Tokenizer::kNone || !annotated_.empty()))
+        CHAINTAG_TRY(Use(ChooseTokenizer(texts_, builder_.input().tokenizer, options_, init_)));
+    }
+    CHAINTAG_TRY(AddAnnotated());
+    if (choice_) CHAINTAG_TRY(ChooseSentenceSplitter(texts_, options_, init_, *choice_));
+    if (options_.sentences == true && !(choice_ && choice_->learned.sentences))
+      return Invalid("--sentences is for a model that takes raw text");
+    texts_ = std::vector<WordedText>();
+    // Spans are wanted even if none is longer than one position.
     CHAINTAG_TRY(
-        ChooseScheme(examples_, options_.scheme, init_ != nullptr ? &init_->info : nullptr, info_));
-    if (!settled_) CHAINTAG_TRY(Settle(true));
+        builder_.EndTraining(only_spans && init_ == nullptr ? SchemeOfSpans() : options_.scheme));
+    if (choice_) choice_->SetIn(builder_.input());
 
-    Weights& weights = data_.model.weights;
-    if (init_ != nullptr) {
-      weights.vector_mean = init_->weights.vector_mean;
-      weights.vector_scale = init_->weights.vector_scale;
-    } else {
-      FitStandardization(examples_, info_.input.dimension, weights);
-    }
-    AddSampleVectors(weights, data_.samples);
+    reads_dev_ = true;
     if (!options_.dev.empty()) CHAINTAG_TRY(ReadFile(options_.dev));
-    for (size_t index = 0; index < examples_.size(); ++index) {
-      Standardize(weights, examples_[index].vectors, examples_.MutableVectors(index).data());
-    }
-    examples_.Seal();
-    return std::move(data_);
+    CHAINTAG_TRY(AddAnnotated());
+    TrainingData data = std::move(builder_).Finish();
+    if (choice_) data.model.splitting = choice_->learned;
+    data.dev_texts = std::move(dev_texts_);
+    return data;
   }
 
  private:
@@ -124,148 +53,131 @@ class Reader {
         DataFile file,
         DataFile::Open(path, options_.reading,
                        {.earlier_input = init_ != nullptr ? &init_->info.input : nullptr}));
-    const size_t before = examples_.size();
-    if (before == 0)
-      info_.input.tab_separated = file.syntax().IsTabSeparated() || file.format() == Format::kJsonl;
+    const Examples& examples = builder_.examples();
+    const size_t before = examples.size();
+    const size_t annotated_before = annotated_.size();
+    if (before == 0 && annotated_before == 0)
+      builder_.input().tab_separated =
+          file.syntax().IsTabSeparated() || file.format() == Format::kJsonl;
+    size_t spans = 0;
     CHAINTAG_ASSIGN(const size_t comments,
                     file.ForEachRecord(options_.threads, [&](const Record& record) {
+                      if (record.spans) spans += record.spans->spans.size();
                       CHAINTAG_TRY(At(file.name(), record.line, Add(record, file.name())));
-                      constexpr size_t kSamplePositions = 20'000;
-                      const bool has_sample =
-                          !held_.empty() && examples_[held_.size() - 1].first >= kSamplePositions;
-                      return has_sample && !awaits_labels_ ? Settle(false) : absl::OkStatus();
+                      return builder_.SettleIfSampled();
                     }));
-    if (examples_.size() == before) return Invalid("{}: no sequences", file.name());
-    const Example& last = examples_[examples_.size() - 1];
-    spdlog::info("{}: {}, {}{}", file.name(), Counted(examples_.size() - before, "sequence"),
-                 Counted(last.first + last.length - examples_[before].first, "position"),
-                 comments == 0 ? "" : fmt::format(", {} skipped", Counted(comments, "comment")));
-    return absl::OkStatus();
-  }
-
-  absl::Status CheckParts(const Sequence& sequence) {
-    InputSpec& input = info_.input;
-    const InputSpec given = InputSpec::Of(sequence);
-    if (examples_.size() != 0) {
-      if (input.SameParts(given)) return absl::OkStatus();
-      return Invalid("this sequence has {}, but earlier ones have {}", given.Describe(),
-                     input.Describe());
+    if (examples.size() == before && annotated_.size() == annotated_before)
+      return Invalid("{}: no sequences", file.name());
+    if (annotated_.size() != annotated_before) {
+      spdlog::info("{}: {} with {}", file.name(),
+                   Counted(annotated_.size() - annotated_before, "text"), Counted(spans, "span"));
     }
-    if (given.dimension > kMaxDimension)
-      return TooLarge("vectors of dimension {}, past the limit of {}", given.dimension,
-                      kMaxDimension);
-    if (given.columns > kMaxColumns)
-      return TooLarge("{} columns, past the limit of {}", given.columns, kMaxColumns);
-    if (init_ != nullptr) CHAINTAG_TRY(At("--init", init_->info.input.Check(sequence)));
-    input.columns = given.columns;
-    input.named_features = given.named_features;
-    input.dimension = given.dimension;
-    if (sequence.text) input.tokenizer = TokenizerForText(options_, init_);
+    if (examples.size() == before) return absl::OkStatus();
+    const Example& last = examples[examples.size() - 1];
+    spdlog::info("{}: {}, {}{}", file.name(), Counted(examples.size() - before, "sequence"),
+                 Counted(last.first + last.length - examples[before].first, "position"),
+                 comments == 0 ? "" : fmt::format(", {} skipped", Counted(comments, "comment")));
     return absl::OkStatus();
   }
 
   absl::Status Add(const Record& record, const std::string& file) {
     const Sequence& sequence = record.sequence;
-    if (sequence.text) {
-      const Tokenizer chosen = info_.input.tokenizer;
-      Tokenize(chosen != Tokenizer::kNone ? chosen : TokenizerForText(options_, init_),
-               *sequence.text, tokens_);
+    if (record.spans) {
+      // The tokeniser depends on them all.
+      CHAINTAG_TRY(sequence.CheckedLength().status());
+      if (!TrimSpace(*sequence.text).empty()) annotated_.emplace_back(record, file);
+      return absl::OkStatus();
     }
-    CHAINTAG_ASSIGN(const size_t length, sequence.CheckedLength(tokens_.size()));
-    if (length == 0) return absl::OkStatus();
-    CHAINTAG_TRY(CheckParts(sequence));
-    const size_t index = examples_.size();
-    CHAINTAG_TRY(examples_.Add(record, file, length));
-    const FeatureInput input{sequence.text ? std::span(&tokens_, 1)
-                                           : std::span(sequence.columns).first(sequence.Width()),
-                             &sequence.features, length};
-    if (data_.training_count == 0) AddToSamples(input, index, data_.samples);
-    if (settled_) return examples_.SetFeatures(index, data_.extractor, input);
-    Sequence view;
-    view.columns.assign(input.columns.begin(), input.columns.end());
-    view.features = sequence.features;
-    view.labels = sequence.labels;
-    view.weight = sequence.weight;
-    held_.push_back(view.Clone());
+    if (sequence.text) return AddLabelledText(record, file);
+    CHAINTAG_TRY(builder_.Add(record, file));
+    if (sequence.Width() == 1 && WantsText()) Keep(WordedTextOf(record), record, file);
     return absl::OkStatus();
   }
 
-  // Chooses the features and extracts what is held, unless they must wait for the last labels.
-  absl::Status Settle(bool has_all_labels) {
-    FeatureSpec& spec = data_.model.features;
-    if (!awaits_labels_) {
-      CHAINTAG_TRY(DescribeInput(held_, options_, init_, info_.input));
-      data_.preset = ChoosePreset(held_, options_, init_);
-      CHAINTAG_ASSIGN(spec, ChooseFeatures(options_, init_, info_.input, data_.preset));
+  // It has a label for each token of a tokeniser that must be known beforehand.
+  absl::Status AddLabelledText(const Record& record, const std::string& file) {
+    if (!choice_) CHAINTAG_TRY(Use(ChooseTokenizerForLabels(options_, init_)));
+    WordedText text{.text = std::string(*record.sequence.text), .words = {}, .is_original = true};
+    Column words;
+    CHAINTAG_TRY(splitter_->SplitWords(text.text, words, text.words));
+    CHAINTAG_TRY(record.sequence.CheckedLength(words.size()).status());
+    tokens_.sequence = record.sequence.Clone();
+    tokens_.sequence.text.reset();
+    tokens_.sequence.columns = {words};
+    tokens_.line = record.line;
+    CHAINTAG_TRY(builder_.Add(tokens_, file));
+    if (WantsText()) Keep(std::move(text), tokens_, file);
+    return absl::OkStatus();
+  }
+
+  absl::Status AddAnnotated() {
+    if (annotated_.empty()) return absl::OkStatus();
+    if (!choice_ || choice_->name.kind == Tokenizer::kNone) {
+      return At(annotated_[0].file, annotated_[0].line,
+                Invalid("it has raw text, but the model will take tokens only"));
     }
-    CHAINTAG_ASSIGN(const Template lines, ParseTemplate(spec.text, spec.name));
-    const Scheme scheme =
-        has_all_labels ? info_.labels.scheme() : LabelSet::SchemeFitting(examples_.label_names());
-    const bool uses_lexicon = scheme != Scheme::kNone && info_.input.columns != 0 &&
-                              std::any_of(lines.lines.begin(), lines.lines.end(),
-                                          std::mem_fn(&TemplateLine::UsesLexicon));
-    const bool learns_lists =
-        uses_lexicon || (info_.input.columns != 0 && !lines.CountedMacros().empty());
-    awaits_labels_ = learns_lists && !has_all_labels;
-    if (awaits_labels_) return absl::OkStatus();
-    if (!uses_lexicon) DropLexicon(lines, spec);
-    CHAINTAG_ASSIGN(const Template kept, ParseTemplate(spec.text, spec.name));
-    // It has exactly the lists that are named, and those that it has yet to learn are empty.
-    auto given = std::exchange(spec.lists, {});
-    for (const std::string& name : kept.ListNames()) spec.lists[name] = std::move(given[name]);
-    CHAINTAG_TRY(Compile());
-    if (learns_lists) {
-      CHAINTAG_TRY(ExtractByFolds());
+    SpanTally tally;
+    for (const AnnotatedText& annotated : annotated_) {
+      const auto add = [&] {
+        CHAINTAG_ASSIGN(WordedText text,
+                        tally.Label(annotated, *splitter_, SchemeOfSpans(), tokens_.sequence));
+        tokens_.line = annotated.line;
+        CHAINTAG_TRY(builder_.Add(tokens_, annotated.file));
+        if (WantsText()) Keep(std::move(text), tokens_, annotated.file);
+        return absl::OkStatus();
+      };
+      CHAINTAG_TRY(At(annotated.file, annotated.line, add()));
+      CHAINTAG_TRY(builder_.SettleIfSampled());
+    }
+    tally.Log();
+    annotated_ = std::vector<AnnotatedText>();
+    return absl::OkStatus();
+  }
+
+  Scheme SchemeOfSpans() const {
+    if (options_.scheme) return *options_.scheme;
+    return init_ != nullptr ? init_->info.labels.scheme() : Scheme::kBio;
+  }
+
+  absl::Status Use(absl::StatusOr<TokenizerChoice> choice) {
+    CHAINTAG_ASSIGN(choice_, std::move(choice));
+    CHAINTAG_ASSIGN(splitting_, choice_->Compile());
+    splitter_.emplace(splitting_);
+    // The parts of the data are checked against the tokeniser once they are known.
+    if (builder_.examples().size() == 0) builder_.input().tokenizer = choice_->name.kind;
+    return absl::OkStatus();
+  }
+
+  bool WantsText() {
+    if (reads_dev_) return builder_.input().TakesTextAlone();
+    constexpr size_t kEnoughToMeasure = 20'000;
+    constexpr size_t kEnoughToLearn = 1'000'000;
+    return kept_words_ < (MayLearnSplitting(options_) ? kEnoughToLearn : kEnoughToMeasure);
+  }
+
+  void Keep(WordedText text, const Record& record, const std::string& file) {
+    if (text.size() == 0) return;
+    kept_words_ += text.size();
+    if (reads_dev_) {
+      dev_texts_.emplace_back(std::move(text), record.sequence.labels, file, record.line);
     } else {
-      for (size_t index = 0; index < held_.size(); ++index) CHAINTAG_TRY(Extract(index));
+      texts_.push_back(std::move(text));
     }
-    held_ = std::vector<Sequence>();
-    settled_ = true;
-    return absl::OkStatus();
-  }
-
-  absl::Status ExtractByFolds() {
-    FeatureSpec& spec = data_.model.features;
-    CHAINTAG_ASSIGN(const LearnedLists lists,
-                    LearnedLists::Create(data_.model, init_, examples_, held_));
-    for (size_t fold = 0; fold < kFolds; ++fold) {
-      lists.Write(fold, options_.min_count, spec);
-      CHAINTAG_TRY(Compile());
-      for (size_t index = 0; index < held_.size(); ++index) {
-        if (lists.FoldOf(index) == fold) CHAINTAG_TRY(Extract(index));
-      }
-    }
-    lists.Write(std::nullopt, options_.min_count, spec);
-    if (const auto lexicon = spec.lists.find(""); lexicon != spec.lists.end()) {
-      spdlog::info(
-          "lexicon: {} from the training data",
-          Counted(std::count(lexicon->second.begin(), lexicon->second.end(), '\n'), "span"));
-    }
-    return Compile();
-  }
-
-  // The features, with their lists as they now stand.
-  absl::Status Compile() {
-    CHAINTAG_ASSIGN(data_.extractor, Extractor::Create(data_.model.features, info_.input));
-    return absl::OkStatus();
-  }
-
-  absl::Status Extract(size_t index) {
-    const Example& example = examples_[index];
-    const absl::Status status = examples_.SetFeatures(
-        index, data_.extractor, {held_[index].columns, &held_[index].features, example.length});
-    return status.ok() ? status : At(examples_.PlaceOf(example, 0), status);
   }
 
   const TrainOptions& options_;
   const Model* init_;
-  TrainingData data_;
-  Examples& examples_ = data_.examples;
-  ModelInfo& info_ = data_.model.info;
-  std::vector<Sequence> held_;
-  bool awaits_labels_ = false;
-  bool settled_ = false;
-  Column tokens_;
+  DataBuilder builder_;
+  bool reads_dev_ = false;
+  std::vector<AnnotatedText> annotated_;
+  std::vector<WordedText> texts_;
+  size_t kept_words_ = 0;
+  std::vector<KnownText> dev_texts_;
+
+  std::optional<TokenizerChoice> choice_;
+  CompiledSplitting splitting_;
+  std::optional<TextSplitter> splitter_;
+  Record tokens_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "model/store/model.h"
 #include "model/trainer/examples.h"
+#include "model/trainer/text_evaluation.h"
 #include "model/trainer/train_options.h"
 
 namespace chaintag {
@@ -19,7 +20,8 @@ struct TrainingData {
   Model model;  // With everything but trained weights, origin and self-test.
   Extractor extractor;
   std::optional<Preset> preset;
-  std::vector<Sequence> samples;  // For the self-test.
+  std::vector<Sequence> samples;     // For the self-test.
+  std::vector<KnownText> dev_texts;  // If the model takes raw text.
 };
 
 // `init` is the model to start from, or null.

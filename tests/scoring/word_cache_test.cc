@@ -2,8 +2,8 @@
 #include <numeric>
 #include <set>
 
+#include "model/features/word_key.h"
 #include "model/interop/import.h"
-#include "model/scoring/word_key.h"
 #include "model/tagger/tagger.h"
 #include "tests/support/helpers.h"
 

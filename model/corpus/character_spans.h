@@ -1,0 +1,41 @@
+// Labels as annotation tools give them: spans of a raw text.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "model/core/status.h"
+
+namespace chaintag {
+
+// A span as it was written. Its offsets count code points or, from a tool that runs in a browser,
+// UTF-16 units. The two differ only after an emoji or the like.
+struct WrittenSpan {
+  uint64_t start;
+  uint64_t end;
+  std::string_view type;
+
+  auto operator<=>(const WrittenSpan&) const = default;
+};
+
+struct CharacterSpan {
+  uint32_t byte_start;
+  uint32_t byte_end;
+  std::string_view type;
+};
+
+struct CharacterSpans {
+  std::vector<CharacterSpan> spans;  // In order, apart, and with no white space at their ends.
+  size_t trimmed = 0;                // How many had some.
+  bool in_utf16 = false;
+  // Above 0 if they look more like words as UTF-16 units, and below 0 if they do as code points.
+  int evidence = 0;
+};
+
+// `file_evidence` is the sum of other texts' of the same file, which decides the unit unless it is
+// 0.
+absl::StatusOr<CharacterSpans> PlaceSpans(std::string_view text, std::vector<WrittenSpan> written,
+                                          int file_evidence);
+
+}  // namespace chaintag

@@ -1,0 +1,89 @@
+#include "model/tagger/learned_tokenizer.h"
+
+#include "model/features/tokenizer.h"
+
+namespace chaintag {
+
+LearnedTokenizer::LearnedTokenizer(const ChunkRules& rules,
+                                   const std::shared_ptr<const CompiledModel>& crf)
+    : rules_(rules), labels_(crf->info().labels), tagger_(crf), finder_(rules) {
+  for (Label label = 0; label < labels_.size(); ++label) {
+    const std::string_view type = labels_.TypeOf(label);
+    roles_.push_back(type == kTiedType       ? Role::kTied
+                     : type == kExpandedType ? Role::kExpanded
+                                             : Role::kPlain);
+  }
+}
+
+absl::Status LearnedTokenizer::Split(std::string_view text, size_t limit, bool in_code_points,
+                                     Column& words, Tokenization& out,
+                                     const std::stop_token& stop) {
+  static const Options kOnlyLabels{.spans = false};
+  Tokenize(Tokenizer::kWhitespace, text, chunks_, limit);
+  if (chunks_.size() > limit) return TooManyPositions(limit);
+  words.clear();
+  marked_.clear();
+  result_.status = absl::OkStatus();
+  finder_.Find(chunks_, words, [&](const Passage& passage) {
+    tagger_.Tag(passage.sequence, kOnlyLabels, result_, stop);
+    if (stop.stop_requested()) result_.status = StoppedError();
+    if (!result_.status.ok()) return false;
+    AddWords(passage, words);
+    return words.size() <= limit;
+  });
+  CHAINTAG_TRY(result_.status);
+  LocateTokens(text, words, in_code_points, out.tokens);
+  if (!marked_.empty()) ApplyRoles(words, out);
+  return absl::OkStatus();
+}
+
+void LearnedTokenizer::AddWords(const Passage& passage, Column& words) {
+  const std::vector<Label>& labels = result_.labels;
+  for (size_t atom = 0; atom < labels.size(); ++atom) {
+    const std::string_view text = passage.atoms[atom];
+    if (atom > 0 && labels_.Continues(labels[atom - 1], labels[atom])) {
+      words.back() = {words.back().begin(), text.end()};
+      continue;
+    }
+    const Role role = roles_[labels[atom]];
+    const bool touches_previous = atom > 0 && words.back().end() == text.begin();
+    if (role == Role::kExpanded || (role == Role::kTied && touches_previous))
+      marked_.push_back({static_cast<uint32_t>(words.size()), role});
+    words.push_back(text);
+  }
+}
+
+void LearnedTokenizer::ApplyRoles(Column& words, Tokenization& out) {
+  words.swap(unexpanded_);
+  out.tokens.swap(unexpanded_ranges_);
+  words.clear();
+  out.tokens.clear();
+  size_t copied = 0;
+  const auto copy_up_to = [&](size_t end) {
+    words.insert(words.end(), unexpanded_.data() + copied, unexpanded_.data() + end);
+    out.tokens.insert(out.tokens.end(), unexpanded_ranges_.data() + copied,
+                      unexpanded_ranges_.data() + end);
+    copied = end;
+  };
+  std::vector<Span>& multiwords = out.multiword_tokens;
+  for (const auto [index, role] : marked_) {
+    copy_up_to(index + 1);
+    const auto first = static_cast<uint32_t>(words.size() - 1);
+    if (role == Role::kTied) {
+      if (multiwords.empty() || multiwords.back().end != first) multiwords.push_back({first - 1});
+      multiwords.back().end = first + 1;
+      continue;
+    }
+    std::vector<std::string> forms = rules_.Expand(words.back());
+    if (forms.size() < 2) continue;
+    words.resize(first + forms.size());
+    out.tokens.resize(words.size(), unexpanded_ranges_[index]);
+    multiwords.push_back({first, static_cast<uint32_t>(words.size())});
+    for (uint32_t position = first; std::string & form : forms)
+      out.expanded_words.push_back({position++, std::move(form)});
+  }
+  copy_up_to(unexpanded_.size());
+  for (const ExpandedWord& word : out.expanded_words) words[word.position] = word.form;
+}
+
+}  // namespace chaintag

@@ -1,0 +1,215 @@
+#include "model/trainer/splitting/rule_learning.h"
+
+#include "model/features/tokenizer.h"
+#include "model/trainer/splitting/word_starts.h"
+
+namespace chaintag {
+namespace {
+
+// How often something was seen, and how often it then went against a rule.
+struct Share {
+  size_t seen = 0;
+  size_t against = 0;
+
+  void Add(bool is_against, size_t count = 1) {
+    seen += count;
+    against += is_against ? count : 0;
+  }
+  bool Reaches(double share) const {
+    return against != 0 && static_cast<double>(against) >= share * static_cast<double>(seen);
+  }
+};
+
+// One way in which a chunk was split.
+struct Sighting {
+  std::string_view chunk;
+  std::string shapes;
+  // Between its runs, as in ChunkRuleLists. A t is a cut within a multiword token.
+  std::string cuts;
+  // For each run: 1 if a word starts inside it, x if it is expanded, and otherwise 0.
+  std::string insides;
+
+  bool operator==(const Sighting&) const = default;
+  template <class State>
+  friend State AbslHashValue(State state, const Sighting& sighting) {
+    return State::combine(std::move(state), sighting.chunk, sighting.cuts, sighting.insides);
+  }
+};
+
+template <class Visit>
+void EachRun(const Sighting& sighting, const Visit& visit) {
+  std::string_view rest = sighting.chunk;
+  for (const char inside : sighting.insides) {
+    if (const Run run = TakeRun(rest); run.IsAlphanumeric()) visit(run, inside);
+  }
+}
+
+class RuleLearner {
+ public:
+  void Add(const WordedText& text) {
+    const WordStarts starts(text);
+    Tokenize(Tokenizer::kWhitespace, text.text, chunks_);
+    char last_shape = 0;
+    for (size_t index = 0; index < chunks_.size(); ++index) {
+      Sighting sighting{chunks_[index], {}, {}, {}};
+      for (std::string_view rest = sighting.chunk; !rest.empty();) {
+        const Run run = TakeRun(rest);
+        const WordStarts::Kind start = starts.At(run.text);
+        if (!sighting.shapes.empty())
+          sighting.cuts += start == WordStarts::kNone   ? '0'
+                           : start == WordStarts::kTied ? 't'
+                                                        : '1';
+        sighting.shapes += run.shape;
+        sighting.insides += starts.Cuts(run.text)            ? '1'
+                            : start == WordStarts::kExpanded ? 'x'
+                                                             : '0';
+      }
+      if (index > 0 && ChunkRules::IsOneSpace({chunks_[index - 1].end(), chunks_[index].begin()})) {
+        spaces_[{last_shape, sighting.shapes[0]}].Add(starts.At(sighting.chunk) ==
+                                                      WordStarts::kNone);
+      }
+      last_shape = sighting.shapes.back();
+      ++sightings_[std::move(sighting)];
+    }
+    AddExpansions(text);
+  }
+
+  ChunkRuleLists Finish() && {
+    constexpr double kOftenJoined = 0.02;
+    for (const auto& [shapes, share] : spaces_) {
+      if (share.Reaches(kOftenJoined)) rules_.spaces.insert(shapes);
+    }
+    for (const auto& [token, counts] : expansions_)
+      rules_.expansions[token] = Commonest(counts).first;
+    LearnScripts();
+    LearnRuns();
+    LearnCuts();
+    LearnDoubts();
+    return std::move(rules_);
+  }
+
+ private:
+  template <class Counts>
+  static const typename Counts::value_type& Commonest(const Counts& counts) {
+    return *std::ranges::max_element(counts, {}, &Counts::value_type::second);
+  }
+
+  void AddExpansions(const WordedText& text) {
+    constexpr size_t kMostWords = 16;
+    const std::vector<TextRange>& ranges = text.words.tokens;
+    for (const Span& token : text.words.multiword_tokens) {
+      if (ranges[token.start].byte_start != ranges[token.start + 1].byte_start) continue;
+      std::vector<std::string> words;
+      size_t bytes = 0;
+      for (size_t position = token.start; position < token.end; ++position)
+        bytes += words.emplace_back(Folded(text.WordAt(position))).size();
+      if (words.size() <= kMostWords && bytes <= kMostBytesFolded)
+        ++expansions_[Folded(Slice(text.text, ranges[token.start]))][words];
+    }
+  }
+
+  bool IsDivided(const Run& run) const {
+    return rules_.scripts.contains(uscript_getShortName(run.script));
+  }
+
+  // Distinct runs stand for the new ones that will come, here and for the cuts.
+  void LearnScripts() {
+    constexpr double kOftenCut = 0.15;
+    constexpr size_t kFewestRuns = 5;
+    std::map<UScriptCode, Share> scripts;
+    for (const auto& [sighting, count] : sightings_) {
+      EachRun(sighting, [&](const Run& run, char inside) {
+        if (std::string_view rest = run.text; TakeCharacter(rest).text != run.text)
+          scripts[run.script].Add(inside == '1');
+      });
+    }
+    for (const auto& [script, share] : scripts) {
+      if (share.Reaches(kOftenCut) && (share.against >= kFewestRuns || IsUnspaced(script)))
+        rules_.scripts.insert(uscript_getShortName(script));
+    }
+  }
+
+  void LearnRuns() {
+    constexpr double kOftenCut = 0.1;
+    constexpr size_t kFewestRuns = 3;
+    absl::flat_hash_map<std::string, Share> runs;
+    for (const auto& [sighting, count] : sightings_) {
+      EachRun(sighting, [&, count = count](const Run& run, char inside) {
+        if (!IsDivided(run) && run.text.size() <= kMostBytesFolded)
+          runs[Folded(run.text)].Add(inside == '1', count);
+      });
+    }
+    struct Ending {
+      Share share;
+      size_t runs_cut = 0;
+    };
+    absl::flat_hash_map<std::string_view, Ending> endings;
+    for (const auto& [run, share] : runs) {
+      if (share.against != 0) rules_.divided.insert(run);
+      for (const size_t length : ChunkRules::kEndingLengths) {
+        Ending& ending = endings[ChunkRules::EndingOf(run, length)];
+        ending.share = {ending.share.seen + share.seen, ending.share.against + share.against};
+        ending.runs_cut += share.against != 0 ? 1 : 0;
+      }
+    }
+    for (const auto& [text, ending] : endings) {
+      if (!text.empty() && ending.runs_cut >= kFewestRuns && ending.share.Reaches(kOftenCut))
+        rules_.endings.emplace(text);
+    }
+  }
+
+  void LearnCuts() {
+    constexpr double kTooOften = 0.01;
+    constexpr size_t kFewestChunks = 10;
+    std::map<std::string, std::map<std::string, size_t>> by_shapes;
+    for (const auto& [sighting, count] : sightings_) {
+      if (!sighting.cuts.empty() && sighting.shapes.size() <= ChunkRules::kMostRunsInShape)
+        ++by_shapes[sighting.shapes][sighting.cuts];
+    }
+    for (const auto& [shapes, counts] : by_shapes) {
+      const std::string& usual = Commonest(counts).first;
+      Share share;
+      for (const auto& [cuts, count] : counts) share.Add(cuts != usual, count);
+      if (share.seen >= kFewestChunks && !share.Reaches(kTooOften) &&
+          usual.find('t') == std::string::npos)
+        rules_.cuts[shapes] = usual;
+    }
+  }
+
+  // What the rules so far would settle wrongly.
+  void LearnDoubts() {
+    constexpr double kOftenWrong = 0.03;
+    absl::flat_hash_map<std::string, Share> shares;
+    for (const auto& [sighting, count] : sightings_) {
+      if (sighting.chunk.size() > kMostBytesFolded) continue;
+      if (!sighting.cuts.empty()) {
+        const auto rule = rules_.cuts.find(sighting.shapes);
+        if (rule == rules_.cuts.end()) continue;
+        shares[Folded(sighting.chunk)].Add(sighting.cuts != rule->second, count);
+      }
+      EachRun(sighting, [&, count = count](const Run& run, char inside) {
+        if (!IsDivided(run)) shares[Folded(run.text)].Add(inside != '0', count);
+      });
+    }
+    for (const auto& [text, share] : shares) {
+      if (share.Reaches(kOftenWrong) || rules_.expansions.contains(text))
+        rules_.doubted.insert(text);
+    }
+  }
+
+  Column chunks_;
+  absl::flat_hash_map<Sighting, size_t> sightings_;
+  std::map<std::string, Share> spaces_;
+  std::map<std::string, std::map<std::vector<std::string>, size_t>> expansions_;
+  ChunkRuleLists rules_;
+};
+
+}  // namespace
+
+ChunkRuleLists LearnChunkRules(std::span<const WordedText> texts) {
+  RuleLearner learner;
+  for (const WordedText& text : texts) learner.Add(text);
+  return std::move(learner).Finish();
+}
+
+}  // namespace chaintag
