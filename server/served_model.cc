@@ -29,7 +29,9 @@ double ServedModel::NanosecondsPerPosition(const Options& options) const {
   const auto answers = static_cast<double>(CountAnswers(options, info().labels.size(), 1));
   const bool needs_posterior = answers > 1 || options.confidence || options.score ||
                                options.decoding == Decoding::kPosterior;
-  return 10 * lookups + labels * static_cast<double>(info().input.dimension) / 20 +
+  constexpr double kFindingSentences = 300;
+  return (options.sentences ? kFindingSentences : 0) + 10 * lookups +
+         labels * static_cast<double>(info().input.dimension) / 20 +
          pass * (needs_posterior ? 4 : 1) + 40 * answers +
          (options.edge_marginals ? labels * labels : 0) +
          (options.explain || options.coverage ? 300 * lookups : 0);

@@ -76,9 +76,9 @@ class TextSyntax : public Syntax {
 
   // The tokens lie in order in one line.
   template <class Token>
-  static void WriteTokens(Token token, std::span<const Label> labels,
-                          std::span<const float> confidence, const ModelInfo& model,
-                          std::string& out) {
+  [[gnu::flatten]] static void WriteTokens(Token token, std::span<const Label> labels,
+                                           std::span<const float> confidence,
+                                           const ModelInfo& model, std::string& out) {
     const size_t line = labels.empty() ? 0 : token(labels.size() - 1).end() - token(0).begin();
     const size_t most = line + 1 + kSlack +
                         labels.size() * (model.labels.longest_name() + 2 +

@@ -21,7 +21,6 @@ struct TextClues {
   std::optional<std::string_view> text;
   std::vector<MultiwordRow> multiwords;
   std::vector<uint32_t> unspaced;  // The positions with no space before them, rising.
-  bool starts_paragraph = false;
 };
 
 // A sequence as it was read, with what is needed to write its result in the same form. It holds

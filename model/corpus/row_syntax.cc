@@ -13,9 +13,7 @@ namespace {
 
 void NoteComment(std::string_view comment, TextClues& clues) {
   comment.remove_prefix(1);
-  const std::string_view key = Trim(TakeUntil(comment, '='));
-  if (key == "text") clues.text = Trim(comment);
-  if (key.starts_with("newpar") || key.starts_with("newdoc")) clues.starts_paragraph = true;
+  if (Trim(TakeUntil(comment, '=')) == "text") clues.text = Trim(comment);
 }
 
 }  // namespace

@@ -93,6 +93,26 @@ HWY_FLATTEN size_t TakeChunksKernel(std::string_view text, size_t index, Column&
   return TakeTokens<true>(text, index, tokens, limit);
 }
 
+size_t SkipLettersAndSpacesKernel(std::string_view text, size_t index) {
+  const hn::CappedTag<int8_t, kWindow> d;
+  std::array<char, kWindow> last_window;
+  for (;; index += hn::Lanes(d)) {
+    const char* first = text.data() + index;
+    if (text.size() - index < hn::Lanes(d)) {
+      last_window.fill(0);
+      text.copy(last_window.data(), kWindow, index);
+      first = last_window.data();
+    }
+    const auto bytes = hn::LoadU(d, reinterpret_cast<const int8_t*>(first));
+    const auto lower = hn::Or(bytes, hn::Set(d, 'a' - 'A'));
+    const auto is_letter =
+        hn::And(hn::Gt(lower, hn::Set(d, 'a' - 1)), hn::Lt(lower, hn::Set(d, 'z' + 1)));
+    const intptr_t found =
+        hn::FindFirstTrue(d, hn::Not(hn::Or(is_letter, hn::Eq(bytes, hn::Set(d, ' ')))));
+    if (found >= 0) return index + found;
+  }
+}
+
 }  // namespace chaintag::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -101,6 +121,11 @@ namespace chaintag {
 
 HWY_EXPORT(TakeAsciiWordsKernel);
 HWY_EXPORT(TakeChunksKernel);
+HWY_EXPORT(SkipLettersAndSpacesKernel);
+
+size_t SkipLettersAndSpaces(std::string_view text, size_t index) {
+  return HWY_DYNAMIC_DISPATCH(SkipLettersAndSpacesKernel)(text, index);
+}
 
 size_t TakeChunks(std::string_view text, size_t index, Column& tokens, size_t limit) {
   return HWY_DYNAMIC_DISPATCH(TakeChunksKernel)(text, index, tokens, limit);

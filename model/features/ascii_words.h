@@ -13,4 +13,7 @@ size_t TakeAsciiWords(std::string_view text, size_t index, Column& tokens, size_
 // The same for the chunks between spaces. It leaves what may hold another kind of white space.
 size_t TakeChunks(std::string_view text, size_t index, Column& tokens, size_t limit);
 
+// The first byte from `index` on that is neither an ASCII letter nor a space, or the text's size.
+size_t SkipLettersAndSpaces(std::string_view text, size_t index);
+
 }  // namespace chaintag

@@ -6,12 +6,12 @@ namespace chaintag {
 
 LearnedTokenizer::LearnedTokenizer(const ChunkRules& rules,
                                    const std::shared_ptr<const CompiledModel>& crf)
-    : rules_(rules), labels_(crf->info().labels), tagger_(crf), finder_(rules) {
+    : rules_(rules), labels_(crf->info().labels), tagger_(crf), finder_(rules, true) {
   for (Label label = 0; label < labels_.size(); ++label) {
     const std::string_view type = labels_.TypeOf(label);
-    roles_.push_back(type == kTiedType       ? Role::kTied
-                     : type == kExpandedType ? Role::kExpanded
-                                             : Role::kPlain);
+    starts_.push_back(type == kTiedType       ? WordStart::kTied
+                      : type == kExpandedType ? WordStart::kExpanded
+                                              : WordStart::kPlain);
   }
 }
 
@@ -19,41 +19,26 @@ absl::Status LearnedTokenizer::Split(std::string_view text, size_t limit, bool i
                                      Column& words, Tokenization& out,
                                      const std::stop_token& stop) {
   static const Options kOnlyLabels{.spans = false};
-  Tokenize(Tokenizer::kWhitespace, text, chunks_, limit);
-  if (chunks_.size() > limit) return TooManyPositions(limit);
-  words.clear();
-  marked_.clear();
   result_.status = absl::OkStatus();
-  finder_.Find(chunks_, words, [&](const Passage& passage) {
+  finder_.Split(text, limit, words, [&](Passage& passage) {
+    if (words.size() > limit) return false;
     tagger_.Tag(passage.sequence, kOnlyLabels, result_, stop);
     if (stop.stop_requested()) result_.status = StoppedError();
-    if (!result_.status.ok()) return false;
-    AddWords(passage, words);
-    return words.size() <= limit;
+    const std::vector<Label>& labels = result_.labels;
+    passage.starts.resize(labels.size());
+    for (size_t atom = 0; atom < labels.size(); ++atom) {
+      const bool continues = atom > 0 && labels_.Continues(labels[atom - 1], labels[atom]);
+      passage.starts[atom] = continues ? WordStart::kNone : starts_[labels[atom]];
+    }
+    return result_.status.ok();
   });
   CHAINTAG_TRY(result_.status);
   LocateTokens(text, words, in_code_points, out.tokens);
-  if (!marked_.empty()) ApplyRoles(words, out);
+  if (!finder_.marks().empty()) ApplyMarks(words, out);
   return absl::OkStatus();
 }
 
-void LearnedTokenizer::AddWords(const Passage& passage, Column& words) {
-  const std::vector<Label>& labels = result_.labels;
-  for (size_t atom = 0; atom < labels.size(); ++atom) {
-    const std::string_view text = passage.atoms[atom];
-    if (atom > 0 && labels_.Continues(labels[atom - 1], labels[atom])) {
-      words.back() = {words.back().begin(), text.end()};
-      continue;
-    }
-    const Role role = roles_[labels[atom]];
-    const bool touches_previous = atom > 0 && words.back().end() == text.begin();
-    if (role == Role::kExpanded || (role == Role::kTied && touches_previous))
-      marked_.push_back({static_cast<uint32_t>(words.size()), role});
-    words.push_back(text);
-  }
-}
-
-void LearnedTokenizer::ApplyRoles(Column& words, Tokenization& out) {
+void LearnedTokenizer::ApplyMarks(Column& words, Tokenization& out) {
   words.swap(unexpanded_);
   out.tokens.swap(unexpanded_ranges_);
   words.clear();
@@ -66,10 +51,10 @@ void LearnedTokenizer::ApplyRoles(Column& words, Tokenization& out) {
     copied = end;
   };
   std::vector<Span>& multiwords = out.multiword_tokens;
-  for (const auto [index, role] : marked_) {
+  for (const auto [index, start] : finder_.marks()) {
     copy_up_to(index + 1);
     const auto first = static_cast<uint32_t>(words.size() - 1);
-    if (role == Role::kTied) {
+    if (start == WordStart::kTied) {
       if (multiwords.empty() || multiwords.back().end != first) multiwords.push_back({first - 1});
       multiwords.back().end = first + 1;
       continue;

@@ -15,23 +15,14 @@ class LearnedTokenizer {
                      Tokenization& out, const std::stop_token& stop);
 
  private:
-  enum class Role : uint8_t { kPlain, kTied, kExpanded };
-  struct Marked {
-    uint32_t position;
-    Role role;
-  };
-
-  void AddWords(const Passage& passage, Column& words);
-  void ApplyRoles(Column& words, Tokenization& out);
+  void ApplyMarks(Column& words, Tokenization& out);
 
   const ChunkRules& rules_;
   const LabelSet& labels_;
-  std::vector<Role> roles_;  // Of each label.
+  std::vector<WordStart> starts_;  // What each label starts, if it continues nothing.
   Tagger tagger_;
   PassageFinder finder_;
-  Column chunks_;
   Result result_;
-  std::vector<Marked> marked_;  // The words that are not plain.
   Column unexpanded_;
   std::vector<TextRange> unexpanded_ranges_;
 };

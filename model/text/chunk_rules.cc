@@ -1,5 +1,6 @@
 #include "model/text/chunk_rules.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/ranges.h>
 #include <unicode/bytestream.h>
 #include <unicode/casemap.h>
@@ -26,6 +27,7 @@ std::string ChunkRuleLists::Text() const {
   std::string text;
   for (const auto& [shapes, marks] : cuts) text += fmt::format("cuts\t{}\t{}\n", shapes, marks);
   for (const auto& [kind, keys] : {std::pair{"doubt", &doubted},
+                                   {"ambiguous", &ambiguous},
                                    {"divide", &divided},
                                    {"ending", &endings},
                                    {"script", &scripts},
@@ -46,16 +48,41 @@ absl::StatusOr<ChunkRules> ChunkRules::Parse(std::string_view text) {
     const std::string_view key = TakeUntil(line, '\t');
     CHAINTAG_TRY(At("chunk rules", number, rules.AddRule(kind, key, line)));
   }
+  rules.MarkSuspects();
   return rules;
+}
+
+void ChunkRules::MarkSuspects() {
+  const auto may_join = [this](char last_shape) { return MayJoinAfter(last_shape); };
+  const bool is_any_suspect =
+      DividesScript(USCRIPT_LATIN) || std::ranges::any_of(std::string_view("axAUX"), may_join);
+  for (const auto& [shapes, cuts] : cuts_) {
+    if (cuts != "1" || (shapes[0] != 'x' && shapes[0] != 'X') || !absl::ascii_ispunct(shapes[1]))
+      continue;
+    cut_after_word_[shapes[1]][shapes[0] == 'X' ? 1 : 0] = !may_join(shapes[1]);
+  }
+  suspects_.assign(kLetterCodes * kLetterCodes * kLetterCodes, is_any_suspect ? UINT8_MAX : 0);
+  for (const auto& [text, flags] : flags_) {
+    std::string_view word = text;
+    if (word.size() > 1 && absl::ascii_ispunct(word.back())) word.remove_suffix(1);
+    if ((flags & kDoubted) != 0) suspects_[EndOf(word)] |= BitOf(word);
+    if ((flags & kEnding) == 0) continue;
+    // An ending of two letters may have any before it.
+    const size_t count = text.size() < 3 ? kLetterCodes : 1;
+    std::fill_n(&suspects_[EndOf(text) / count * count], count, UINT8_MAX);
+  }
 }
 
 absl::Status ChunkRules::AddRule(std::string_view kind, std::string_view key,
                                  std::string_view value) {
   constexpr size_t kMostExpansionBytes = 4 * kMostBytesFolded;
+  static constexpr std::array<std::string_view, 4> kFlagNames{"doubt", "divide", "ending",
+                                                              "ambiguous"};
+  const size_t flag = std::ranges::find(kFlagNames, kind) - kFlagNames.begin();
   if (kind == "cuts" && value.size() + 1 == key.size()) {
     cuts_[KeyOf(key)] = value;
-  } else if (kind == "doubt" || kind == "divide" || kind == "ending") {
-    flags_[KeyOf(key)] |= kind == "doubt" ? kDoubted : kind == "divide" ? kDivided : kEnding;
+  } else if (flag < kFlagNames.size() && !key.empty()) {
+    flags_[KeyOf(key)] |= 1 << flag;
     has_endings_ = has_endings_ || kind == "ending";
   } else if (kind == "script") {
     const auto script =
@@ -64,7 +91,7 @@ absl::Status ChunkRules::AddRule(std::string_view kind, std::string_view key,
     if (!DividesScript(script)) scripts_.push_back(script);
   } else if (kind == "space" && key.size() == 2 && IsAscii(key)) {
     joins_chunks_ = true;
-    spaces_.set(key[0] * kShapes + key[1]);
+    spaces_[key[0]].set(key[1]);
   } else if (kind == "expand" && value.size() <= kMostExpansionBytes) {
     expansions_[KeyOf(key)] = value;
   } else {
@@ -84,21 +111,20 @@ std::string_view ChunkRules::EndingOf(std::string_view run, size_t length) {
   return start == 0 ? "" : run.substr(start);
 }
 
-bool ChunkRules::Has(Flags flag, const Run& run, std::string& scratch) const {
-  if (!run.IsAlphanumeric()) return false;
-  if (DividesScript(run.script)) return true;
-  if (run.text.size() > kMostBytesFolded) return false;
+uint8_t ChunkRules::FlagsOf(const Run& run, std::string& scratch) const {
+  if (!run.IsAlphanumeric()) return 0;
+  if (DividesScript(run.script)) return kDoubted | kDivided;
+  if (run.text.size() > kMostBytesFolded) return 0;
   scratch.clear();
   AppendFolded(run.text, scratch);
-  return (FlagsOf(scratch) & flag) != 0 ||
-         (has_endings_ &&
-          std::any_of(kEndingLengths.begin(), kEndingLengths.end(), [&](size_t length) {
-            return (FlagsOf(EndingOf(scratch, length)) & kEnding) != 0;
-          }));
+  const bool has_ending = has_endings_ && std::ranges::any_of(kEndingLengths, [&](size_t length) {
+                            return (FlagsOf(EndingOf(scratch, length)) & kEnding) != 0;
+                          });
+  return FlagsOf(scratch) | (has_ending ? kDoubted | kDivided : 0);
 }
 
 bool ChunkRules::Divides(const Run& run, std::string& scratch) const {
-  return Has(kDivided, run, scratch);
+  return (FlagsOf(run, scratch) & kDivided) != 0;
 }
 
 Verdict ChunkRules::Judge(std::string_view chunk, std::string& scratch) const {
@@ -106,28 +132,34 @@ Verdict ChunkRules::Judge(std::string_view chunk, std::string& scratch) const {
   std::array<char, kMostRunsInShape> shapes{};
   std::array<size_t, kMostRunsInShape> starts{};
   size_t count = 0;
-  // The last shape is only for joining chunks.
-  for (std::string_view rest = chunk; !rest.empty() && (joins_chunks_ || !verdict.is_open);
+  uint8_t flags = 0;
+  // Of a chunk with more runs, only the last shape matters, and only for joining chunks.
+  for (std::string_view rest = chunk; !rest.empty() && (joins_chunks_ || count <= kMostRunsInShape);
        ++count) {
     const Run run = TakeRun(rest);
     verdict.last_shape = run.shape;
-    verdict.is_open = verdict.is_open || count == kMostRunsInShape || Has(kDoubted, run, scratch);
     if (count >= kMostRunsInShape) continue;
+    if (run.script != USCRIPT_LATIN || !IsAscii(run.text) || !IsSurelyOneWord(run.text))
+      flags |= FlagsOf(run, scratch);
     shapes[count] = run.shape;
     starts[count] = run.text.data() - chunk.data();
   }
   verdict.first_shape = shapes[0];
-  if (verdict.is_open || count == 1) return verdict;
-
-  const auto rule = cuts_.find(absl::string_view(shapes.data(), count));
-  scratch.clear();
-  AppendFolded(chunk, scratch);
-  verdict.is_open = rule == cuts_.end() || (FlagsOf(scratch) & kDoubted) != 0;
-  for (size_t run = 1; !verdict.is_open && run < count; ++run) {
+  const auto rule = count == 1 || count > kMostRunsInShape
+                        ? cuts_.end()
+                        : cuts_.find(absl::string_view(shapes.data(), count));
+  if (rule != cuts_.end()) {
+    scratch.clear();
+    AppendFolded(chunk, scratch);
+    flags |= FlagsOf(scratch);
+  }
+  bool is_open = (flags & kDoubted) != 0 || (count > 1 && rule == cuts_.end());
+  for (size_t run = 1; !is_open && run < count; ++run) {
     if (rule->second[run - 1] != '1') continue;
-    verdict.is_open = starts[run] >= Verdict::kMostBytesCut;
+    is_open = starts[run] >= Verdict::kMostBytesCut;
     verdict.cuts |= uint32_t{1} << starts[run] % Verdict::kMostBytesCut;
   }
+  if (is_open) verdict.status = (flags & kAmbiguous) != 0 ? Verdict::kAmbiguous : Verdict::kOpen;
   return verdict;
 }
 
@@ -137,7 +169,7 @@ bool ChunkRules::IsOneSpace(std::string_view gap) {
 }
 
 bool ChunkRules::MayJoin(char last_shape, std::string_view gap, char first_shape) const {
-  return spaces_[last_shape * kShapes + first_shape] && IsOneSpace(gap);
+  return spaces_[last_shape][first_shape] && IsOneSpace(gap);
 }
 
 std::vector<std::string> ChunkRules::Expand(std::string_view token) const {

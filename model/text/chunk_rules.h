@@ -19,11 +19,12 @@ namespace chaintag {
 struct ChunkRuleLists {
   // For the shapes of a chunk's runs, a 1 between each two that are apart and a 0 between the rest.
   std::map<std::string, std::string> cuts;
-  std::set<std::string> doubted;  // Chunks, and runs, that leave their chunk open.
-  std::set<std::string> divided;  // Runs that the CRF sees as characters.
-  std::set<std::string> endings;  // Of runs that are both doubted and divided.
-  std::set<std::string> scripts;  // The same for all runs of a script, by its ISO 15924 code.
-  std::set<std::string> spaces;   // The two shapes around a space that a word may hold.
+  std::set<std::string> doubted;    // Chunks, and runs, that leave their chunk open.
+  std::set<std::string> ambiguous;  // Those of them for which the chunks on either side count.
+  std::set<std::string> divided;    // Runs that the CRF sees as characters.
+  std::set<std::string> endings;    // Of runs that are both doubted and divided.
+  std::set<std::string> scripts;    // The same for all runs of a script, by its ISO 15924 code.
+  std::set<std::string> spaces;     // The two shapes around a space that a word may hold.
   std::map<std::string, std::vector<std::string>> expansions;  // The words of tokens such as `del`.
 
   std::string Text() const;
@@ -32,9 +33,10 @@ struct ChunkRuleLists {
 // What the rules say of a chunk.
 struct Verdict {
   static constexpr size_t kMostBytesCut = 32;
+  enum Status : uint8_t { kSettled, kOpen, kAmbiguous };
 
   uint32_t cuts = 0;  // Bit i is set if a word starts at byte i, from 1 on.
-  bool is_open = false;
+  Status status = kSettled;
   char first_shape = 0;
   char last_shape = 0;
 };
@@ -47,6 +49,17 @@ class ChunkRules {
 
   static absl::StatusOr<ChunkRules> Parse(std::string_view text);
 
+  // For a chunk of ASCII letters, in a few instructions. If it is false, Judge must say.
+  bool IsSurelyOneWord(std::string_view letters) const {
+    return (suspects_[EndOf(letters)] & BitOf(letters)) == 0;
+  }
+  // The same for such a word with one more ASCII character after it: whether that is surely a word
+  // too.
+  bool IsSurelyCut(std::string_view letters, char last) const {
+    const bool is_unusual = letters.size() == 1 || (letters[0] < 'a' && letters[1] < 'a');
+    return !is_unusual && letters.size() < Verdict::kMostBytesCut &&
+           cut_after_word_[static_cast<uint8_t>(last)][letters[0] < 'a' ? 1 : 0];
+  }
   // `scratch` is for folding, here and below.
   Verdict Judge(std::string_view chunk, std::string& scratch) const;
   bool Divides(const Run& run, std::string& scratch) const;
@@ -54,6 +67,7 @@ class ChunkRules {
     return std::find(scripts_.begin(), scripts_.end(), script) != scripts_.end();
   }
   bool joins_chunks() const { return joins_chunks_; }
+  bool MayJoinAfter(char last_shape) const { return joins_chunks_ && spaces_[last_shape].any(); }
   // Whether a word may run on from one chunk, through `gap`, into the next.
   bool MayJoin(char last_shape, std::string_view gap, char first_shape) const;
   // The words of a token, in its case. Empty if there is no rule for it.
@@ -66,17 +80,31 @@ class ChunkRules {
 
  private:
   static constexpr size_t kShapes = 128;
-  enum Flags : uint8_t { kDoubted = 1, kDivided = 2, kEnding = 4 };
+  enum Flags : uint8_t { kDoubted = 1, kDivided = 2, kEnding = 4, kAmbiguous = 8 };
+  static constexpr size_t kLetterCodes = 32;
+
+  // The last three letters, in either case.
+  static size_t EndOf(std::string_view letters) {
+    const auto code = [letters](size_t back) {
+      return static_cast<uint8_t>(letters[letters.size() - std::min(back, letters.size())]) %
+             kLetterCodes;
+    };
+    return (code(1) * kLetterCodes + code(2)) * kLetterCodes + code(3);
+  }
+  static uint8_t BitOf(std::string_view letters) { return 1 << (letters.size() + letters[0]) % 8; }
+  void MarkSuspects();
 
   absl::Status AddRule(std::string_view kind, std::string_view key, std::string_view value);
   uint8_t FlagsOf(std::string_view folded) const;
-  bool Has(Flags flag, const Run& run, std::string& scratch) const;
+  uint8_t FlagsOf(const Run& run, std::string& scratch) const;
 
   absl::flat_hash_map<std::string, std::string> cuts_;
   absl::flat_hash_map<std::string, uint8_t> flags_;
   absl::flat_hash_map<std::string, std::string> expansions_;  // With tabs between the words.
+  std::vector<uint8_t> suspects_;  // At EndOf a word that a rule is about, its BitOf.
+  std::array<std::array<bool, 2>, 256> cut_after_word_{};  // In lower case, and capitalised.
   std::vector<UScriptCode> scripts_;
-  std::bitset<kShapes * kShapes> spaces_;
+  std::array<std::bitset<kShapes>, kShapes> spaces_;
   bool joins_chunks_ = false;
   bool has_endings_ = false;
 };

@@ -2,6 +2,9 @@
 
 #include <absl/strings/ascii.h>
 
+#include "model/features/ascii_words.h"
+#include "model/features/tokenizer.h"
+
 namespace chaintag {
 namespace {
 
@@ -16,68 +19,129 @@ std::string_view KindOf(char shape, bool starts_chunk, bool ends_chunk) {
 
 }  // namespace
 
-[[gnu::always_inline]] inline Verdict PassageFinder::VerdictOn(std::string_view chunk) {
+[[gnu::always_inline]] inline PassageFinder::Known& PassageFinder::Recall(std::string_view chunk) {
   const WordKey key = WordKey::Of(chunk);
-  Remembered& slot = verdicts_[key.Spread() % kRemembered];
-  if (slot.key != key) slot = {key, rules_.Judge(chunk, scratch_)};
-  return slot.verdict;
+  Known& known = known_[key.Spread() % kRemembered];
+  if (known.key != key) {
+    const auto [cuts, status, first_shape, last_shape] = rules_.Judge(chunk, scratch_);
+    known = {key, cuts, 0, 0, status, first_shape, last_shape};
+  }
+  return known;
 }
 
-bool PassageFinder::Joins(std::span<const std::string_view> chunks, size_t index,
-                          const Verdict& verdict) {
-  return rules_.joins_chunks() && index + 1 < chunks.size() &&
-         rules_.MayJoin(verdict.last_shape, {chunks[index].end(), chunks[index + 1].begin()},
-                        VerdictOn(chunks[index + 1]).first_shape);
+bool PassageFinder::Joins(size_t index, char last_shape) {
+  return rules_.MayJoinAfter(last_shape) && index + 1 < chunks_.size() &&
+         rules_.MayJoin(last_shape, {chunks_[index].end(), chunks_[index + 1].begin()},
+                        Recall(chunks_[index + 1]).first_shape);
 }
 
-void PassageFinder::Find(std::span<const std::string_view> chunks, Column& words,
-                         absl::FunctionRef<bool(Passage&)> decide) {
-  for (size_t index = 0; index < chunks.size(); ++index) {
-    const std::string_view chunk = chunks[index];
-    const Verdict verdict = VerdictOn(chunk);
-    if (verdict.is_open || Joins(chunks, index, verdict)) {
-      if (!TakePassage(chunks, index, decide)) return;
-      continue;
+// A space for the end of the text, a, A or d, or p for all else.
+char PassageFinder::KindAfter(size_t index) const {
+  if (index + 1 == chunks_.size()) return ' ';
+  std::string_view next = chunks_[index + 1];
+  const Run first = TakeCharacter(next);
+  return !first.IsAlphanumeric()                    ? 'p'
+         : first.shape == 'A' || first.shape == 'd' ? first.shape
+                                                    : 'a';
+}
+
+void PassageFinder::Split(std::string_view text, size_t limit, Column& words, Decide decide) {
+  Tokenize(Tokenizer::kWhitespace, text, chunks_, limit);
+  marks_.clear();
+  words.clear();
+  if (chunks_.size() > limit) return words.swap(chunks_);
+  const char* letters_end = text.data();
+  for (size_t index = 0; index < chunks_.size(); ++index) {
+    const std::string_view chunk = chunks_[index];
+    if (letters_end <= chunk.data())
+      letters_end = text.data() + SkipLettersAndSpaces(text, chunk.data() - text.data());
+    const std::string_view letters(chunk.data(),
+                                   std::min<size_t>(chunk.size(), letters_end - chunk.data()));
+    const bool is_word = !letters.empty() && rules_.IsSurelyOneWord(letters);
+    if (is_word && letters.size() == chunk.size()) [[likely]] {
+      words.push_back(chunk);
+    } else if (is_word && letters.size() + 1 == chunk.size() &&
+               rules_.IsSurelyCut(letters, chunk.back())) {
+      words.push_back(letters);
+      words.emplace_back(letters_end, 1);
+    } else if (!TakeChunk(index, words, decide) || words.size() > limit) {
+      return;
     }
-    size_t start = 0;
-    for (uint32_t cuts = verdict.cuts; cuts != 0; cuts &= cuts - 1) {
-      const size_t end = std::countr_zero(cuts);
-      words.emplace_back(chunk.data() + start, end - start);
-      start = end;
-    }
-    words.emplace_back(chunk.data() + start, chunk.size() - start);
   }
 }
 
-[[gnu::noinline]] bool PassageFinder::TakePassage(std::span<const std::string_view> chunks,
-                                                  size_t& index,
-                                                  absl::FunctionRef<bool(Passage&)> decide) {
+[[gnu::always_inline]] inline void PassageFinder::AddWordsOfChunk(std::string_view chunk,
+                                                                  const Known& known,
+                                                                  Column& words) {
+  size_t start = 0;
+  for (uint32_t cuts = known.cuts;; cuts &= cuts - 1) {
+    if (((known.tied | known.expanded) >> start & 1) != 0) {
+      marks_.push_back({static_cast<uint32_t>(words.size()),
+                        (known.tied >> start & 1) != 0 ? WordStart::kTied : WordStart::kExpanded});
+    }
+    if (cuts == 0) break;
+    const size_t end = std::countr_zero(cuts);
+    words.emplace_back(chunk.data() + start, end - start);
+    start = end;
+  }
+  words.emplace_back(chunk.data() + start, chunk.size() - start);
+}
+
+[[gnu::noinline]] bool PassageFinder::TakeChunk(size_t& index, Column& words, Decide decide) {
+  const std::string_view chunk = chunks_[index];
+  Known known = Recall(chunk);
+  const bool is_ambiguous = known.status == Verdict::kAmbiguous;
+  if (Joins(index, known.last_shape)) return TakePassage(index, is_ambiguous, words, decide);
+  if (known.status == Verdict::kSettled || known.next_kind == KindAfter(index)) {
+    AddWordsOfChunk(chunk, known, words);
+    return true;
+  }
+  if (!TakePassage(index, is_ambiguous, words, decide)) return false;
+  if (!remembers_ || is_ambiguous || chunk.size() > Verdict::kMostBytesCut) return true;
+
+  known.cuts = known.tied = known.expanded = 0;
+  known.next_kind = KindAfter(index);
+  for (size_t atom = 0; atom < passage_.atoms.size(); ++atom) {
+    const uint32_t bit = uint32_t{1} << (passage_.atoms[atom].data() - chunk.data());
+    const WordStart start = passage_.starts[atom];
+    known.cuts |= start != WordStart::kNone && atom > 0 ? bit : 0;
+    known.tied |= start == WordStart::kTied ? bit : 0;
+    known.expanded |= start == WordStart::kExpanded ? bit : 0;
+  }
+  Recall(chunk) = known;
+  return true;
+}
+
+bool PassageFinder::TakePassage(size_t& index, bool is_ambiguous, Column& words, Decide decide) {
   // To bound memory, a long passage ends where punctuation is followed by a word, or else anywhere.
   constexpr size_t kLong = 4'096;
   constexpr size_t kLongest = 16'384;
-  Begin(index == 0 ? "" : chunks[index - 1]);
+  Begin(is_ambiguous && index > 0 ? chunks_[index - 1] : "");
   for (bool goes_on = true; goes_on; index += goes_on ? 1 : 0) {
     if (!places_.empty()) {
       folded_ += ' ';
       shapes_ += ' ';
     }
     bool follows_punctuation = false;
-    for (std::string_view rest = chunks[index]; !rest.empty();) {
+    for (std::string_view rest = chunks_[index]; !rest.empty();) {
       const Run run = TakeRun(rest);
       const bool is_divided = rules_.Divides(run, scratch_);
       size_t most = follows_punctuation && is_divided ? kLong : kLongest;
       for (std::string_view left = run.text; !left.empty(); most = kLongest) {
         if (places_.size() >= most) {
-          if (!decide(Finish(""))) return false;
+          FillColumns("", ' ');
+          if (!AddWordsOfPassage(words, decide)) return false;
           Begin("");
         }
         AddAtom(is_divided ? TakeCharacter(left) : Run{std::exchange(left, {}), run.shape});
       }
       follows_punctuation = !run.IsAlphanumeric();
     }
-    goes_on = Joins(chunks, index, VerdictOn(chunks[index]));
+    goes_on = rules_.joins_chunks() && Joins(index, Recall(chunks_[index]).last_shape);
   }
-  return decide(Finish(index + 1 == chunks.size() ? "" : chunks[index + 1]));
+  FillColumns(is_ambiguous && index + 1 < chunks_.size() ? chunks_[index + 1] : "",
+              KindAfter(index));
+  return AddWordsOfPassage(words, decide);
 }
 
 void PassageFinder::Begin(std::string_view chunk_before) {
@@ -96,14 +160,16 @@ void PassageFinder::AddAtom(const Run& atom) {
   shapes_ += atom.shape;
 }
 
-Passage& PassageFinder::Finish(std::string_view chunk_after) {
+void PassageFinder::FillColumns(std::string_view chunk_after, char next_kind) {
   constexpr size_t kMostAtomsInPart = 10;
   const size_t count = places_.size();
-  folded_ += ' ';
-  shapes_ += ' ';
+  if (shapes_.back() != ' ') {
+    folded_ += ' ';
+    shapes_ += ' ';
+  }
   places_.push_back({static_cast<uint32_t>(folded_.size()), static_cast<uint32_t>(shapes_.size())});
   AppendFolded(chunk_after, folded_);
-  shapes_ += chunk_after.empty() ? ' ' : VerdictOn(chunk_after).first_shape;
+  shapes_ += next_kind;
 
   const auto view = [](const std::string& text, size_t start, size_t end) {
     return std::string_view(text.data() + start, end - start);
@@ -137,7 +203,24 @@ Passage& PassageFinder::Finish(std::string_view chunk_after) {
   }
   columns[Passage::kWordBefore].front() = view(folded_, 0, places_[0].folded);
   columns[Passage::kWordAfter].back() = view(folded_, places_[count].folded - 1, folded_.size());
-  return passage_;
+}
+
+bool PassageFinder::AddWordsOfPassage(Column& words, Decide decide) {
+  if (!decide(passage_)) return false;
+  for (size_t atom = 0; atom < passage_.atoms.size(); ++atom) {
+    const std::string_view text = passage_.atoms[atom];
+    WordStart& start = passage_.starts[atom];
+    if (start == WordStart::kNone && atom > 0) {
+      words.back() = {words.back().begin(), text.end()};
+      continue;
+    }
+    const bool touches_previous = atom > 0 && words.back().end() == text.begin();
+    if (start != WordStart::kExpanded && !(start == WordStart::kTied && touches_previous))
+      start = WordStart::kPlain;
+    if (start != WordStart::kPlain) marks_.push_back({static_cast<uint32_t>(words.size()), start});
+    words.push_back(text);
+  }
+  return true;
 }
 
 }  // namespace chaintag

@@ -17,6 +17,9 @@ namespace chaintag {
 inline constexpr std::string_view kTiedType = "tied";          // It goes on with a multiword token.
 inline constexpr std::string_view kExpandedType = "expanded";  // It stands for several words.
 
+// What starts at a place in a text.
+enum class WordStart : uint8_t { kNone, kPlain, kTied, kExpanded };
+
 struct Passage {
   // The CRF's input. Texts are folded, and the parts of a chunk are cut short at a few atoms.
   enum Columns {
@@ -26,31 +29,51 @@ struct Passage {
     kHead,   // The chunk before the atom.
     kTail,   // The chunk from the atom on.
     kHeadShape,
-    kTailShape,   // With the first shape of the next chunk.
-    kWordBefore,  // At the first atom, the chunk before the passage.
+    kTailShape,   // With the kind of character that the next chunk starts with.
+    kWordBefore,  // At the first atom of an ambiguous chunk, the chunk before it.
     kWordAfter,   // At the last, the one after it.
     kColumnCount
   };
 
   std::vector<std::string_view> atoms;  // In the text.
   Sequence sequence;
+  std::vector<WordStart> starts;  // The decision: one for each atom.
 };
 
-// Scratch space for one thread. The rules must outlive it.
+// Splits text by chunk rules, and has its caller decide on each passage. Scratch space for one
+// thread. The rules must outlive it.
 class PassageFinder {
  public:
-  explicit PassageFinder(const ChunkRules& rules) : rules_(rules), verdicts_(kRemembered) {}
+  // Sets the passage's starts, or returns false to stop.
+  using Decide = absl::FunctionRef<bool(Passage&)>;
+  struct Mark {
+    uint32_t position;
+    WordStart start;
+  };
 
-  // Goes through a text's chunks in order. It appends the words of a settled one to `words`, and
-  // calls `decide` on each passage. Stops if that returns false.
-  void Find(std::span<const std::string_view> chunks, Column& words,
-            absl::FunctionRef<bool(Passage&)> decide);
+  // If it `remembers`, a decision must follow from the passage's columns, and may be used again.
+  PassageFinder(const ChunkRules& rules, bool remembers)
+      : rules_(rules), remembers_(remembers), known_(kRemembered) {}
+
+  // Overwrites `words`. It may stop once it has more than `limit`, or if there are more chunks than
+  // that, which then count as the words.
+  void Split(std::string_view text, size_t limit, Column& words, Decide decide);
+  // Those of the words that are not plain.
+  const std::vector<Mark>& marks() const { return marks_; }
 
  private:
-  static constexpr size_t kRemembered = 4096;
-  struct Remembered {
+  static constexpr size_t kRemembered = 4'096;
+  // What is known of a chunk. Once an open one has been decided, the masks are those of that
+  // decision.
+  struct alignas(32) Known {
     WordKey key{};
-    Verdict verdict;
+    uint32_t cuts = 0;
+    uint32_t tied = 0;
+    uint32_t expanded = 0;
+    Verdict::Status status = Verdict::kSettled;
+    char first_shape = 0;
+    char last_shape = 0;
+    char next_kind = 0;  // For which it was decided, or 0.
   };
   // Where an atom starts in `folded_` and in `shapes_`.
   struct Place {
@@ -58,17 +81,23 @@ class PassageFinder {
     uint32_t shape;
   };
 
-  Verdict VerdictOn(std::string_view chunk);
-  // Takes the passage that begins at chunk `index`, and leaves that at its last.
-  bool TakePassage(std::span<const std::string_view> chunks, size_t& index,
-                   absl::FunctionRef<bool(Passage&)> decide);
-  bool Joins(std::span<const std::string_view> chunks, size_t index, const Verdict& verdict);
+  Known& Recall(std::string_view chunk);
+  char KindAfter(size_t index) const;
+  bool Joins(size_t index, char last_shape);
+  // Each takes chunk `index`, and those that it joins, and leaves that at the last.
+  bool TakeChunk(size_t& index, Column& words, Decide decide);
+  bool TakePassage(size_t& index, bool is_ambiguous, Column& words, Decide decide);
   void Begin(std::string_view chunk_before);
   void AddAtom(const Run& atom);
-  Passage& Finish(std::string_view chunk_after);
+  void FillColumns(std::string_view chunk_after, char next_kind);
+  bool AddWordsOfPassage(Column& words, Decide decide);
+  void AddWordsOfChunk(std::string_view chunk, const Known& known, Column& words);
 
   const ChunkRules& rules_;
-  std::vector<Remembered> verdicts_;
+  const bool remembers_;
+  std::vector<Known> known_;
+  Column chunks_;
+  std::vector<Mark> marks_;
   Passage passage_;
   // Both have a space before and after each chunk.
   std::string folded_;

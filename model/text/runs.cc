@@ -1,8 +1,10 @@
 #include "model/text/runs.h"
 
-#include <absl/strings/ascii.h>
 #include <unicode/bytestream.h>
 #include <unicode/normalizer2.h>
+
+#include <atomic>
+#include <bit>
 
 #include "model/core/text.h"
 
@@ -28,61 +30,77 @@ UChar32 Straightened(UChar32 code_point) {
                                                                           : code_point;
 }
 
-struct Look {
+// What is needed of a code point. It is never all zeros.
+struct alignas(8) Traits {
+  UChar32 folded;
+  int16_t script;
   char shape;
-  UScriptCode script = USCRIPT_INVALID_CODE;
+  bool extends;
 };
 
-Look LookOfAscii(char byte) {
-  if (byte >= 'a' && byte <= 'z') return {'a', USCRIPT_LATIN};
-  if (byte >= 'A' && byte <= 'Z') return {'A', USCRIPT_LATIN};
-  if (byte >= '0' && byte <= '9') return {'d', USCRIPT_COMMON};
-  return {byte > ' ' && byte < 0x7F ? byte : 'S'};
+char ShapeOfLetter(uint32_t category, UScriptCode script) {
+  if ((category & (U_GC_LU_MASK | U_GC_LT_MASK)) != 0) return 'A';
+  if ((category & U_GC_LL_MASK) != 0) return 'a';
+  return script == USCRIPT_HAN        ? 'H'
+         : script == USCRIPT_HIRAGANA ? 'h'
+         : script == USCRIPT_KATAKANA ? 'K'
+                                      : 'L';
 }
 
-Look LookOfLetter(UChar32 letter, uint32_t category) {
-  UErrorCode error = U_ZERO_ERROR;
-  const UScriptCode script = letter == U'ー' ? USCRIPT_KATAKANA : uscript_getScript(letter, &error);
-  if ((category & (U_GC_LU_MASK | U_GC_LT_MASK)) != 0) return {'A', script};
-  if ((category & U_GC_LL_MASK) != 0) return {'a', script};
-  return {script == USCRIPT_HAN        ? 'H'
-          : script == USCRIPT_HIRAGANA ? 'h'
-          : script == USCRIPT_KATAKANA ? 'K'
-                                       : 'L',
-          script};
+char ShapeOfOther(UChar32 code_point, uint32_t category) {
+  if (code_point > ' ' && code_point < 0x7F) return static_cast<char>(code_point);
+  if ((category & (U_GC_PS_MASK | U_GC_PI_MASK)) != 0) return '(';
+  if ((category & (U_GC_PE_MASK | U_GC_PF_MASK)) != 0) return ')';
+  if ((category & U_GC_PD_MASK) != 0) return '-';
+  if ((category & U_GC_SC_MASK) != 0) return '$';
+  return (category & U_GC_P_MASK) != 0 ? 'P' : 'S';
 }
 
-Look LookOf(UChar32 code_point) {
-  code_point = Straightened(code_point);
-  if (code_point < 0x80) return LookOfAscii(static_cast<char>(std::max(code_point, 0)));
+[[gnu::noinline]] Traits LookUp(UChar32 code_point) {
+  code_point = code_point < 0 ? U'\uFFFD' : Straightened(code_point);
   const uint32_t category = U_GET_GC_MASK(code_point);
-  if ((category & U_GC_L_MASK) != 0) return LookOfLetter(code_point, category);
-  if ((category & U_GC_ND_MASK) != 0) return {'d', USCRIPT_COMMON};
-  if ((category & (U_GC_PS_MASK | U_GC_PI_MASK)) != 0) return {'('};
-  if ((category & (U_GC_PE_MASK | U_GC_PF_MASK)) != 0) return {')'};
-  if ((category & U_GC_PD_MASK) != 0) return {'-'};
-  if ((category & U_GC_SC_MASK) != 0) return {'$'};
-  return {(category & U_GC_P_MASK) != 0 ? 'P' : 'S'};
+  UScriptCode script = USCRIPT_INVALID_CODE;
+  char shape = 'd';
+  if ((category & U_GC_L_MASK) != 0) {
+    UErrorCode error = U_ZERO_ERROR;
+    script = code_point == U'ー' ? USCRIPT_KATAKANA : uscript_getScript(code_point, &error);
+    shape = ShapeOfLetter(category, script);
+  } else if ((category & U_GC_ND_MASK) != 0) {
+    script = USCRIPT_COMMON;
+  } else {
+    shape = ShapeOfOther(code_point, category);
+  }
+  return {u_tolower(code_point), static_cast<int16_t>(script), shape, Extends(code_point)};
+}
+
+// ICU is asked once about each code point of the first plane.
+[[gnu::always_inline]] inline Traits TraitsOf(UChar32 code_point) {
+  constexpr uint32_t kPlane = 0x10000;
+  static constinit std::array<std::atomic<uint64_t>, kPlane> known{};
+  if (static_cast<uint32_t>(code_point) >= kPlane) return LookUp(code_point);
+  uint64_t bits = known[code_point].load(std::memory_order_relaxed);
+  if (bits == 0) [[unlikely]]
+    known[code_point].store(bits = std::bit_cast<uint64_t>(LookUp(code_point)),
+                            std::memory_order_relaxed);
+  return std::bit_cast<Traits>(bits);
 }
 
 // Moves `index` past a character and all that extends it.
-[[gnu::always_inline]] inline Look PassCharacter(std::string_view text, size_t& index) {
-  const UChar32 first = NextCodePoint(text, index);
-  const Look look =
-      first >= 0 && first < 0x80 ? LookOfAscii(static_cast<char>(first)) : LookOf(first);
-  for (UChar32 last = first; index < text.size() && static_cast<uint8_t>(text[index]) >= 0x80;) {
+[[gnu::always_inline]] inline Traits PassCharacter(std::string_view text, size_t& index) {
+  const Traits traits = TraitsOf(NextCodePoint(text, index));
+  for (UChar32 last = 0; index < text.size() && static_cast<uint8_t>(text[index]) >= 0x80;) {
     size_t next = index;
     const UChar32 code_point = NextCodePoint(text, next);
-    const bool joins_emoji = last == kZeroWidthJoiner && look.shape == 'S';
-    if (!joins_emoji && !Extends(code_point)) break;
+    const bool joins_emoji = last == kZeroWidthJoiner && traits.shape == 'S';
+    if (!joins_emoji && !TraitsOf(code_point).extends) break;
     index = next;
     last = code_point;
   }
-  return look;
+  return traits;
 }
 
-Run TakeFront(std::string_view& text, size_t size, Look look) {
-  const Run run{text.substr(0, size), look.shape, look.script};
+Run TakeFront(std::string_view& text, size_t size, Traits traits) {
+  const Run run{text.substr(0, size), traits.shape, static_cast<UScriptCode>(traits.script)};
   text.remove_prefix(size);
   return run;
 }
@@ -91,15 +109,15 @@ Run TakeFront(std::string_view& text, size_t size, Look look) {
 
 Run TakeCharacter(std::string_view& text) {
   size_t end = 0;
-  const Look look = PassCharacter(text, end);
+  const Traits look = PassCharacter(text, end);
   return TakeFront(text, end, look);
 }
 
 Run TakeRun(std::string_view& text) {
   size_t end = 0;
-  Look look = PassCharacter(text, end);
+  Traits look = PassCharacter(text, end);
   for (size_t next = end; look.script != USCRIPT_INVALID_CODE && end < text.size(); end = next) {
-    const Look following = PassCharacter(text, next);
+    const Traits following = PassCharacter(text, next);
     if (following.script != look.script || (following.shape == 'd') != (look.shape == 'd')) break;
     if (look.shape == 'a') look.shape = 'x';
     if (look.shape == 'A' || look.shape == 'U') look.shape = following.shape == 'A' ? 'U' : 'X';
@@ -114,22 +132,19 @@ bool IsUnspaced(UScriptCode script) {
 void AppendFolded(std::string_view text, std::string& out) {
   const bool is_cut = text.size() > kMostBytesFolded;
   text = text.substr(0, kMostBytesFolded);
-  if (IsAscii(text)) {
-    for (const char byte : text) out += absl::ascii_tolower(byte);
-    return;
-  }
   const size_t start = out.size();
+  // A letter's lower case may take half as many bytes again, and a stray byte three.
+  std::array<char, 3 * kMostBytesFolded> bytes;
+  size_t size = 0;
   bool has_marks = false;
   for (size_t index = 0; index < text.size();) {
     const UChar32 code_point = NextCodePoint(text, index);
     if (code_point < 0 && is_cut) break;
-    has_marks = has_marks || Extends(code_point);
-    std::array<char, U8_MAX_LENGTH> bytes{};
-    size_t size = 0;
-    const UChar32 folded = code_point < 0 ? U'\uFFFD' : u_tolower(Straightened(code_point));
-    U8_APPEND_UNSAFE(bytes, size, folded);
-    out.append(bytes.data(), size);
+    const Traits traits = TraitsOf(code_point);
+    has_marks |= traits.extends;
+    U8_APPEND_UNSAFE(bytes, size, traits.folded);
   }
+  out.append(bytes.data(), size);
   if (!has_marks) return;
   const std::string loose = out.substr(start);
   out.resize(start);

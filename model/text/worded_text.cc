@@ -73,7 +73,6 @@ WordedText WordedTextOf(const Record& record) {
   const Column& words = record.sequence.columns[0];
   const std::vector<Token> tokens = TokensOf(record);
   WordedText worded;
-  worded.starts_paragraph = clues.starts_paragraph;
   if (clues.text && FindTokens(*clues.text, tokens, words, worded.words)) {
     worded.text = *clues.text;
     worded.is_original = true;

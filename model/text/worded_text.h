@@ -13,7 +13,6 @@ struct WordedText {
   std::string text;
   Tokenization words;
   bool is_original = false;  // Otherwise the data did not say, and each token has a space after it.
-  bool starts_paragraph = false;
 
   size_t size() const { return words.tokens.size(); }
   std::string_view WordAt(size_t position) const { return words.WordAt(text, position); }

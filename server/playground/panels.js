@@ -5,10 +5,14 @@ export function drawSpans(view) {
   const { result, tokens, labels } = view;
   // Offsets count code points, which JavaScript's strings do not.
   const characters = view.text === undefined ? null : [...view.text];
-  const textOf = (start, end) => characters
-    ? characters.slice(result.offsets[start][0], result.offsets[end - 1][1]).join('') : tokens.slice(start, end).join(' ');
-  const gapBefore = (position) => position === 0 ? '' : characters
-    ? characters.slice(result.offsets[position - 1][1], result.offsets[position][0]).join('') : ' ';
+  const gapBefore = (position) => {
+    if (position === 0) return '';
+    if (!characters) return ' ';
+    const [end, start] = [result.offsets[position - 1][1], result.offsets[position][0]];
+    // The words of an expanded token, such as de and el for del, all have its offsets.
+    return start < end ? ' ' : characters.slice(end, start).join('');
+  };
+  const textOf = (start, end) => tokens.slice(start, end).map((token, index) => (index ? gapBefore(start + index) : '') + token).join('');
   const spans = result.spans ?? result.labels.map((type, start) => ({ type, start, end: start + 1, confidence: result.confidence[start] }));
   const types = [...new Set(labels.map((label) => result.spans ? label.slice(2) : label))];
   const line = document.createDocumentFragment();

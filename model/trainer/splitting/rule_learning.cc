@@ -54,19 +54,15 @@ class RuleLearner {
       Sighting sighting{chunks_[index], {}, {}, {}};
       for (std::string_view rest = sighting.chunk; !rest.empty();) {
         const Run run = TakeRun(rest);
-        const WordStarts::Kind start = starts.At(run.text);
+        const WordStart start = starts.At(run.text);
         if (!sighting.shapes.empty())
-          sighting.cuts += start == WordStarts::kNone   ? '0'
-                           : start == WordStarts::kTied ? 't'
-                                                        : '1';
+          sighting.cuts += start == WordStart::kNone ? '0' : start == WordStart::kTied ? 't' : '1';
         sighting.shapes += run.shape;
-        sighting.insides += starts.Cuts(run.text)            ? '1'
-                            : start == WordStarts::kExpanded ? 'x'
-                                                             : '0';
+        sighting.insides += starts.Cuts(run.text) ? '1' : start == WordStart::kExpanded ? 'x' : '0';
       }
       if (index > 0 && ChunkRules::IsOneSpace({chunks_[index - 1].end(), chunks_[index].begin()})) {
         spaces_[{last_shape, sighting.shapes[0]}].Add(starts.At(sighting.chunk) ==
-                                                      WordStarts::kNone);
+                                                      WordStart::kNone);
       }
       last_shape = sighting.shapes.back();
       ++sightings_[std::move(sighting)];
@@ -141,7 +137,7 @@ class RuleLearner {
     }
     struct Ending {
       Share share;
-      size_t runs_cut = 0;
+      Share runs;
     };
     absl::flat_hash_map<std::string_view, Ending> endings;
     for (const auto& [run, share] : runs) {
@@ -149,11 +145,12 @@ class RuleLearner {
       for (const size_t length : ChunkRules::kEndingLengths) {
         Ending& ending = endings[ChunkRules::EndingOf(run, length)];
         ending.share = {ending.share.seen + share.seen, ending.share.against + share.against};
-        ending.runs_cut += share.against != 0 ? 1 : 0;
+        ending.runs.Add(share.against != 0);
       }
     }
     for (const auto& [text, ending] : endings) {
-      if (!text.empty() && ending.runs_cut >= kFewestRuns && ending.share.Reaches(kOftenCut))
+      if (!text.empty() && ending.runs.against >= kFewestRuns && ending.runs.Reaches(kOftenCut) &&
+          ending.share.Reaches(kOftenCut))
         rules_.endings.emplace(text);
     }
   }
@@ -179,6 +176,7 @@ class RuleLearner {
   // What the rules so far would settle wrongly.
   void LearnDoubts() {
     constexpr double kOftenWrong = 0.03;
+    constexpr size_t kFewestToLearnFrom = 3;
     absl::flat_hash_map<std::string, Share> shares;
     for (const auto& [sighting, count] : sightings_) {
       if (sighting.chunk.size() > kMostBytesFolded) continue;
@@ -192,8 +190,10 @@ class RuleLearner {
       });
     }
     for (const auto& [text, share] : shares) {
-      if (share.Reaches(kOftenWrong) || rules_.expansions.contains(text))
-        rules_.doubted.insert(text);
+      if (!share.Reaches(kOftenWrong) && !rules_.expansions.contains(text)) continue;
+      rules_.doubted.insert(text);
+      if (share.against >= kFewestToLearnFrom && !share.Reaches(1 - kOftenWrong))
+        rules_.ambiguous.insert(text);
     }
   }
 

@@ -140,13 +140,8 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizerForSpans(std::span<const Annotate
       if (fit.misfits <= (needs_characters ? 0 : inside_runs) + spans / 1'000)
         return chosen({{fixed}});
     }
-    if (needs_characters) return chosen({{Tokenizer::kCharacters}});
   }
-  if (needs_characters) {
-    Sequence unused;
-    for (size_t index = 0; index < texts.size(); ++index)
-      LabelSpans(texts[index].labels.spans, Scheme::kNone, worded[index], unused);
-  }
+  if (needs_characters) return chosen({{Tokenizer::kCharacters}});
   TokenizerChoice choice{{Tokenizer::kLearned}};
   CHAINTAG_ASSIGN(choice.learned, LearnTokenizer(worded, options));
   return chosen(choice);

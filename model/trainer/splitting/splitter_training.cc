@@ -1,8 +1,5 @@
 #include "model/trainer/splitting/splitter_training.h"
 
-#include <fstream>
-
-#include "model/features/tokenizer.h"
 #include "model/tagger/sentences.h"
 #include "model/text/passages.h"
 #include "model/trainer/data_builder.h"
@@ -14,7 +11,7 @@ namespace chaintag {
 namespace {
 
 // The columns are those of Passage.
-constexpr std::string_view kAtomLines = R"(# defaults: --l1 0.02 --l2 0.05
+constexpr std::string_view kAtomLines = R"(# defaults: --l1 0.08 --l2 0.1
 Ubias
 Uatom-2:%x[-2,0]
 Uatom-1:%x[-1,0]
@@ -46,7 +43,7 @@ Ubefore:%x[0,7]
 Uafter:%x[0,8]
 )";
 
-// For words that are mostly several atoms long.
+// For languages in which most words need a decision.
 constexpr std::string_view kLexiconLines = R"(Ulabels-2:%x[-2,0|labels]
 Ulabels-1:%x[-1,0|labels]
 Ulabels:%x[0,0|labels]
@@ -58,6 +55,10 @@ Ulexicon:%x[0,0|list]
 Ulexicon+1:%x[1,0|list]
 Ulexicon+2:%x[2,0|list]
 Ulexicon,atom:%x[0,0|list]%x[0,0]
+Ustarts:%x[0,0|starts]
+Uinside:%x[0,0|inside]
+Uends:%x[-1,0|ends]
+Uends,starts:%x[-1,0|ends] %x[0,0|starts]
 )";
 
 constexpr std::string_view kSentenceLines = R"(# defaults: --l1 0.3 --l2 0.1
@@ -79,22 +80,14 @@ Uspaces:%x[-1,1]%x[0,1]%x[1,1]
 B
 )";
 
-std::string Env(const char* name, std::string_view usual) {
-  const char* path = getenv(name);
-  if (!path) return std::string(usual);
-  std::ifstream in(path);
-  return std::string(std::istreambuf_iterator<char>(in), {});
-}
-double EnvN(const char* name, double usual) { return getenv(name) ? atof(getenv(name)) : usual; }
-
 absl::StatusOr<std::shared_ptr<const Model>> TrainOn(std::vector<Sequence> sequences,
                                                      std::string lines, Scheme scheme,
                                                      const TrainOptions& job) {
   TrainOptions options;
   options.template_text = std::move(lines);
   options.bias.emplace();
-  options.tolerance = EnvN("TOL", 3e-3);
-  options.weights = EnvN("ALL", 1) ? WeightSet::kAll : WeightSet::kSeen;
+  options.tolerance = 0.01;
+  options.weights = WeightSet::kAll;
   options.threads = job.threads;
   options.max_memory = job.max_memory;
   options.logs = false;
@@ -111,33 +104,29 @@ absl::StatusOr<std::shared_ptr<const Model>> TrainOn(std::vector<Sequence> seque
   return std::make_shared<const Model>(std::move(trained.model));
 }
 
-Sequence Labelled(const Passage& passage, const WordStarts& starts) {
+Sequence Labelled(const Passage& passage) {
   Sequence sequence = passage.sequence.Clone();
-  const std::vector<std::string_view>& atoms = passage.atoms;
+  const std::vector<WordStart>& starts = passage.starts;
   std::string_view type;
-  for (size_t atom = 0; atom < atoms.size(); ++atom) {
-    const WordStarts::Kind start = starts.At(atoms[atom]);
-    const bool is_first = atom == 0 || start != WordStarts::kNone;
-    const bool is_last =
-        atom + 1 == atoms.size() || starts.At(atoms[atom + 1]) != WordStarts::kNone;
+  for (size_t atom = 0; atom < starts.size(); ++atom) {
+    const WordStart start = starts[atom];
+    const bool is_first = atom == 0 || start != WordStart::kNone;
+    const bool is_last = atom + 1 == starts.size() || starts[atom + 1] != WordStart::kNone;
     if (is_first)
-      type = start == WordStarts::kTied       ? kTiedType
-             : start == WordStarts::kExpanded ? kExpandedType
-                                              : "";
+      type = start == WordStart::kTied       ? kTiedType
+             : start == WordStart::kExpanded ? kExpandedType
+                                             : "";
     sequence.labels.AddListOf(
         sequence.storage.Keep(LabelSet::NameInSpan(Scheme::kBmes, type, is_first, is_last)));
   }
   return sequence;
 }
 
-// Calls `use` on runs of adjacent texts, and ends each where `is_complete` says.
-template <class IsComplete, class Use>
-void EachGroup(std::span<const WordedText> texts, const IsComplete& is_complete, const Use& use) {
-  for (size_t first = 0, end = 1; end <= texts.size(); ++end) {
-    if (end < texts.size() && !is_complete(end - first, texts[end])) continue;
-    use(texts.subspan(first, end - first));
-    first = end;
-  }
+// Calls `use` on each `size` adjacent texts, and on those that are left.
+template <class Use>
+void EachGroup(std::span<const WordedText> texts, size_t size, const Use& use) {
+  for (size_t first = 0; first < texts.size(); first += size)
+    use(texts.subspan(first, std::min(size, texts.size() - first)));
 }
 
 }  // namespace
@@ -146,18 +135,17 @@ absl::StatusOr<Splitting> LearnTokenizer(std::span<const WordedText> texts,
                                          const TrainOptions& options) {
   // In pairs, so that it sees sentences end both at the end of a text and inside one.
   std::vector<WordedText> pairs;
-  EachGroup(
-      texts, [](size_t size, const WordedText& /*next*/) { return size == 2; },
-      [&](std::span<const WordedText> group) { pairs.push_back(Concatenate(group)); });
+  EachGroup(texts, 2,
+            [&](std::span<const WordedText> group) { pairs.push_back(Concatenate(group)); });
   ChunkRuleLists lists = LearnChunkRules(pairs);
   Splitting splitting{.chunk_rules = lists.Text(), .words = {}, .sentences = {}};
   CHAINTAG_ASSIGN(const ChunkRules rules, ChunkRules::Parse(splitting.chunk_rules));
   // Some texts show it the settled chunks too, since rarer ones are made of the same parts.
-  const size_t kOneIn = EnvN("ONEIN", 4);
+  constexpr size_t kOneIn = 4;
   lists.cuts.clear();
   CHAINTAG_ASSIGN(const ChunkRules without_cuts, ChunkRules::Parse(lists.Text()));
-  PassageFinder finder(rules);
-  PassageFinder wider_finder(without_cuts);
+  PassageFinder finder(rules, false);
+  PassageFinder wider_finder(without_cuts, false);
 
   // It must be able to label a passage of one atom, whatever the data has.
   pairs.push_back({.text = "(a", .words = {.tokens = {{0, 1, 0, 1}, {1, 2, 1, 2}}}});
@@ -165,27 +153,29 @@ absl::StatusOr<Splitting> LearnTokenizer(std::span<const WordedText> texts,
   size_t open_chunks = 0;
   size_t open_words = 0;
   size_t words = 0;
-  Column chunks;
-  Column settled;
+  Column found;
   for (size_t index = 0; index < pairs.size(); ++index) {
     const WordStarts starts(pairs[index]);
-    Tokenize(Tokenizer::kWhitespace, pairs[index].text, chunks);
     const bool is_wider = (pairs.size() - 1 - index) % kOneIn == 0;
-    settled.clear();
-    (is_wider ? wider_finder : finder).Find(chunks, settled, [&](const Passage& passage) {
-      passages.push_back(Labelled(passage, starts));
-      open_chunks += std::ranges::count_if(passage.sequence.columns[Passage::kShape],
-                                           [](std::string_view shape) { return shape[0] == ' '; });
-      return true;
-    });
-    words += pairs[index].size();
-    open_words += pairs[index].size() - std::min(settled.size(), pairs[index].size());
+    (is_wider ? wider_finder : finder)
+        .Split(pairs[index].text, SIZE_MAX, found, [&](Passage& passage) {
+          passage.starts.clear();
+          for (const std::string_view atom : passage.atoms)
+            passage.starts.push_back(starts.At(atom));
+          passages.push_back(Labelled(passage));
+          open_chunks +=
+              std::ranges::count_if(passage.sequence.columns[Passage::kShape],
+                                    [](std::string_view shape) { return shape[0] == ' '; });
+          open_words += passage.atoms.size() - std::ranges::count(passage.starts, WordStart::kNone);
+          return true;
+        });
+    words += found.size();
   }
 
   constexpr size_t kMostWordsInShortChunk = 4;
-  std::string lines = Env("ATOM", kAtomLines);
-  if (open_words <= kMostWordsInShortChunk * open_chunks) lines += Env("CHUNK", kChunkLines);
-  if (2 * open_words > words) lines += Env("LEX", kLexiconLines);
+  std::string lines(kAtomLines);
+  if (open_words <= kMostWordsInShortChunk * open_chunks) lines += kChunkLines;
+  if (2 * open_words > words) lines += kLexiconLines;
   CHAINTAG_ASSIGN(splitting.words, TrainOn(std::move(passages), lines, Scheme::kBmes, options));
   return splitting;
 }
@@ -194,10 +184,7 @@ absl::StatusOr<std::shared_ptr<const Model>> LearnSentences(std::span<const Word
                                                             TextSplitter& splitter,
                                                             const TrainOptions& options) {
   constexpr size_t kEnoughWords = 250'000;
-  constexpr size_t kMostInParagraph = 10;
-  // Some treebanks mark nearly every sentence as a paragraph.
-  const size_t marked = std::ranges::count_if(texts, &WordedText::starts_paragraph);
-  const bool has_paragraphs = EnvN("PAR", 1) && 3 * marked < 2 * texts.size();
+  constexpr size_t kSentencesInParagraph = 10;
   std::vector<Sequence> paragraphs;
   size_t total = 0;
   absl::Status status;
@@ -221,15 +208,10 @@ absl::StatusOr<std::shared_ptr<const Model>> LearnSentences(std::span<const Word
     total += words.size();
     paragraphs.push_back(sequence.Clone());
   };
-  EachGroup(
-      texts,
-      [&](size_t size, const WordedText& next) {
-        return size == kMostInParagraph || (has_paragraphs && next.starts_paragraph);
-      },
-      add);
+  EachGroup(texts, kSentencesInParagraph, add);
   CHAINTAG_TRY(status);
   if (total == 0) return Invalid("--sentences: the tokeniser finds no words in the data");
-  return TrainOn(std::move(paragraphs), Env("SENT", kSentenceLines), Scheme::kNone, options);
+  return TrainOn(std::move(paragraphs), std::string(kSentenceLines), Scheme::kNone, options);
 }
 
 }  // namespace chaintag

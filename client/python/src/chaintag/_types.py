@@ -65,6 +65,8 @@ class Options:
     edge_threshold: float = 0
     edge_top_k: int = 0
     bias: Mapping[str, float] = field(default_factory=dict)
+    sentences: bool = False
+    utf16_offsets: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,18 @@ class Span:
     confidence: float | None
     offsets: tuple[int, int] | None
     """For raw text: `text[start:end]` is the span."""
+    utf16_offsets: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """`start` and `end` are positions, as a span's are."""
+
+    start: int
+    end: int
+    text: str
+    offsets: tuple[int, int]
+    utf16_offsets: tuple[int, int] | None
 
 
 @dataclass(frozen=True)
@@ -110,6 +124,9 @@ class Result:
     edge_marginals: list[dict[tuple[str, str], float]] | None = None
     nbest: list[Path] | None = None
     explain: list[Explanation] | None = None
+    utf16_offsets: list[tuple[int, int]] | None = None
+    multiword_tokens: list[tuple[int, int]] = field(default_factory=list)
+    sentences: list[Sentence] | None = None
 
 
 @dataclass(frozen=True)

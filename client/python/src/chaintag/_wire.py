@@ -7,7 +7,7 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, message_factory
 
-from chaintag._types import Explanation, Input, Model, Options, Path, Result, Span
+from chaintag._types import Explanation, Input, Model, Options, Path, Result, Sentence, Span
 
 # Built from the descriptor when imported, so that no generated code ties us to one protobuf.
 _MESSAGES = message_factory.GetMessages(
@@ -123,19 +123,39 @@ def _optional(message: Any, name: str) -> Any:
     return getattr(message, name) if message.HasField(name) else None
 
 
-def _span(span: Any) -> Span:
-    offsets = (span.offsets[0], span.offsets[1]) if span.offsets else None
-    return Span(span.type, span.start, span.end, span.text, _optional(span, "confidence"), offsets)
+def _pair(numbers: Any) -> tuple[int, int] | None:
+    return (numbers[0], numbers[1]) if numbers else None
+
+
+def _pairs(numbers: Any) -> list[tuple[int, int]]:
+    return list(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def _span(span: Any, options: Options) -> Span:
+    confidence = span.confidence if options.confidence else None
+    units = _pair(span.utf16_offsets) if options.utf16_offsets else None
+    return Span(span.type, span.start, span.end, span.text, confidence, _pair(span.offsets), units)
+
+
+def _sentence(span: Any) -> Sentence:
+    offsets = (span.offsets[0], span.offsets[1])
+    return Sentence(span.start, span.end, span.text, offsets, _pair(span.utf16_offsets))
 
 
 def read_result(message: Any, sequence: Input, options: Options) -> Result:
     result = Result(list(message.labels), sequence.id, message.error or None)
     if result.error:
         return result
-    result.spans = [_span(span) for span in message.spans]
+    result.spans = [_span(span, options) for span in message.spans]
     if sequence.text is not None:
         result.tokens = list(message.tokens)
-        result.offsets = list(zip(message.offsets[::2], message.offsets[1::2], strict=True))
+        result.offsets = _pairs(message.offsets)
+        if message.multiword_tokens:
+            result.multiword_tokens = _pairs(message.multiword_tokens)
+        if options.utf16_offsets:
+            result.utf16_offsets = _pairs(message.utf16_offsets)
+        if options.sentences:
+            result.sentences = [_sentence(span) for span in message.sentences]
     if options.confidence:
         result.confidence = list(message.confidence)
         result.log_probability = message.log_probability
