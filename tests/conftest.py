@@ -4,6 +4,7 @@ pytest.register_assert_rewrite("support")
 
 from support.programs import EXAMPLES, PLAIN, SHARED, lacking, train  # noqa: E402
 from support.serving import Server  # noqa: E402
+from support.treebanks import SPANISH  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +31,22 @@ def examples(tmp_path_factory):
 @pytest.fixture(scope="session")
 def entities(examples):
     return examples / "entities.ctag"
+
+
+@pytest.fixture(scope="session")
+def spanish(tmp_path_factory):
+    """A small model with a learned tokeniser, expanded words and sentences."""
+    path = tmp_path_factory.mktemp("spanish") / "spanish.ctag"
+    train(path, "-", "--format", "conllu", stdin=SPANISH)
+    return path
+
+
+@pytest.fixture(scope="session")
+def english(shared, tmp_path_factory):
+    """Parts of speech, trained with no flags."""
+    path = tmp_path_factory.mktemp("english") / "english.ctag"
+    train(path, shared / "data/ud-en-ewt/en_ewt-ud-train.conllu")
+    return path
 
 
 @pytest.fixture(scope="session")

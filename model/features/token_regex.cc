@@ -44,13 +44,23 @@ absl::StatusOr<TokenRegex> TokenRegex::Compile(const std::string& pattern) {
 
 void TokenRegex::Tokenize(std::string_view text, Column& tokens, size_t limit) const {
   tokens.clear();
+  const auto character_at = [text](size_t byte) {
+    while (byte < text.size() && U8_IS_TRAIL(text[byte])) ++byte;
+    return std::min(byte, text.size());
+  };
   re2::StringPiece match;
-  for (size_t index = 0;
-       index < text.size() && tokens.size() <= limit &&
-       regex_->Match({text.data(), text.size()}, index, text.size(), RE2::UNANCHORED, &match, 1);) {
+  for (size_t index = 0; index < text.size() && tokens.size() <= limit;) {
+    // A search may read far ahead for each token, which without an end would take quadratic time.
+    const size_t last_start = character_at(index + kLongestMatch);
+    if (!regex_->Match({text.data(), text.size()}, index, character_at(last_start + kLongestMatch),
+                       RE2::UNANCHORED, &match, 1) ||
+        match.data() >= text.data() + last_start) {
+      index = last_start;
+      continue;
+    }
     AddMatch({match.data(), match.size()}, tokens);
     index = match.data() + match.size() - text.data();
-    if (match.empty() && index < text.size()) NextCodePoint(text, index);
+    if (match.empty()) index = character_at(index + 1);
   }
 }
 

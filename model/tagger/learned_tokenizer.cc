@@ -33,6 +33,7 @@ absl::Status LearnedTokenizer::Split(std::string_view text, size_t limit, bool i
     return result_.status.ok();
   });
   CHAINTAG_TRY(result_.status);
+  if (words.size() > limit) return TooManyPositions(limit);
   LocateTokens(text, words, in_code_points, out.tokens);
   if (!finder_.marks().empty()) ApplyMarks(words, out);
   return absl::OkStatus();

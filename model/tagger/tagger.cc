@@ -110,7 +110,8 @@ class Tagger::Pipeline {
       return Invalid("sentences are found in raw text, with no tokens or allowed labels beside it");
     CHAINTAG_TRY(model_.info().input.Check(document));
     std::vector<TextRange> places;
-    CHAINTAG_TRY(splitter_.SplitSentences(*document.text, places, limits_.positions, stop));
+    CHAINTAG_TRY(splitter_.SplitSentences(*document.text, places, limits_.positions,
+                                          options.code_points, stop));
     const bool in_utf16 = std::exchange(options.utf16_offsets, false);
     result.Clear();
     if (options.confidence) result.log_probability = result.log_partition = 0;

@@ -60,17 +60,18 @@ absl::Status TextSplitter::SplitWords(std::string_view text, Column& words, Toke
     } else {
       Tokenize(splitting_.tokenizer, text, words, limit);
     }
-    LocateTokens(text, words, in_code_points, out.tokens);
+    if (words.size() <= limit) LocateTokens(text, words, in_code_points, out.tokens);
   }
   return words.size() > limit ? TooManyPositions(limit) : absl::OkStatus();
 }
 
 absl::Status TextSplitter::SplitSentences(std::string_view text, std::vector<TextRange>& sentences,
-                                          size_t limit, const std::stop_token& stop) {
+                                          size_t limit, bool in_code_points,
+                                          const std::stop_token& stop) {
   if (!sentences_) sentences_ = std::make_unique<SentenceSplitter>(splitting_.sentences, limit);
   Column words;
   Tokenization located;
-  CHAINTAG_TRY(SplitWords(text, words, located, limit, true, stop));
+  CHAINTAG_TRY(SplitWords(text, words, located, limit, in_code_points, stop));
   return sentences_->Split(text, located, sentences, stop);
 }
 

@@ -37,9 +37,9 @@ class TextSplitter {
                           size_t limit = SIZE_MAX, bool in_code_points = false,
                           const std::stop_token& stop = {});
 
-  // Overwrites `sentences` with where each lies, in code points too. The model must split them.
+  // Overwrites `sentences` with where each lies. The model must split them.
   absl::Status SplitSentences(std::string_view text, std::vector<TextRange>& sentences,
-                              size_t limit, const std::stop_token& stop);
+                              size_t limit, bool in_code_points, const std::stop_token& stop);
 
   void FreeScratch();
 

@@ -29,7 +29,8 @@ class Workspace {
   bool IsSwollen() const {
     constexpr size_t kMostPositionsKept = 20'000;
     constexpr size_t kMostCellsKept = 1'000'000;
-    return length_ > kMostPositionsKept || length_ * labels_.size() > kMostCellsKept;
+    return std::max(length_, tokens_.size()) > kMostPositionsKept ||
+           length_ * labels_.size() > kMostCellsKept;
   }
 
  private:

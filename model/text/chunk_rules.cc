@@ -75,7 +75,6 @@ void ChunkRules::MarkSuspects() {
 
 absl::Status ChunkRules::AddRule(std::string_view kind, std::string_view key,
                                  std::string_view value) {
-  constexpr size_t kMostExpansionBytes = 4 * kMostBytesFolded;
   static constexpr std::array<std::string_view, 4> kFlagNames{"doubt", "divide", "ending",
                                                               "ambiguous"};
   const size_t flag = std::ranges::find(kFlagNames, kind) - kFlagNames.begin();
@@ -92,7 +91,8 @@ absl::Status ChunkRules::AddRule(std::string_view kind, std::string_view key,
   } else if (kind == "space" && key.size() == 2 && IsAscii(key)) {
     joins_chunks_ = true;
     spaces_[key[0]].set(key[1]);
-  } else if (kind == "expand" && value.size() <= kMostExpansionBytes) {
+  } else if (kind == "expand" && value.size() < kMostBytesFolded + kMostWordsInToken &&
+             static_cast<size_t>(std::ranges::count(value, '\t')) < kMostWordsInToken) {
     expansions_[KeyOf(key)] = value;
   } else {
     return Invalid("not a rule");
@@ -111,7 +111,7 @@ std::string_view ChunkRules::EndingOf(std::string_view run, size_t length) {
   return start == 0 ? "" : run.substr(start);
 }
 
-uint8_t ChunkRules::FlagsOf(const Run& run, std::string& scratch) const {
+uint8_t ChunkRules::FlagsOf(const CharacterRun& run, std::string& scratch) const {
   if (!run.IsAlphanumeric()) return 0;
   if (DividesScript(run.script)) return kDoubted | kDivided;
   if (run.text.size() > kMostBytesFolded) return 0;
@@ -123,7 +123,7 @@ uint8_t ChunkRules::FlagsOf(const Run& run, std::string& scratch) const {
   return FlagsOf(scratch) | (has_ending ? kDoubted | kDivided : 0);
 }
 
-bool ChunkRules::Divides(const Run& run, std::string& scratch) const {
+bool ChunkRules::Divides(const CharacterRun& run, std::string& scratch) const {
   return (FlagsOf(run, scratch) & kDivided) != 0;
 }
 
@@ -136,7 +136,7 @@ Verdict ChunkRules::Judge(std::string_view chunk, std::string& scratch) const {
   // Of a chunk with more runs, only the last shape matters, and only for joining chunks.
   for (std::string_view rest = chunk; !rest.empty() && (joins_chunks_ || count <= kMostRunsInShape);
        ++count) {
-    const Run run = TakeRun(rest);
+    const CharacterRun run = TakeRun(rest);
     verdict.last_shape = run.shape;
     if (count >= kMostRunsInShape) continue;
     if (run.script != USCRIPT_LATIN || !IsAscii(run.text) || !IsSurelyOneWord(run.text))

@@ -45,6 +45,7 @@ struct Verdict {
 class ChunkRules {
  public:
   static constexpr size_t kMostRunsInShape = 8;
+  static constexpr size_t kMostWordsInToken = 16;
   static constexpr std::array<size_t, 2> kEndingLengths{2, 3};
 
   static absl::StatusOr<ChunkRules> Parse(std::string_view text);
@@ -62,7 +63,7 @@ class ChunkRules {
   }
   // `scratch` is for folding, here and below.
   Verdict Judge(std::string_view chunk, std::string& scratch) const;
-  bool Divides(const Run& run, std::string& scratch) const;
+  bool Divides(const CharacterRun& run, std::string& scratch) const;
   bool DividesScript(UScriptCode script) const {
     return std::find(scripts_.begin(), scripts_.end(), script) != scripts_.end();
   }
@@ -96,7 +97,7 @@ class ChunkRules {
 
   absl::Status AddRule(std::string_view kind, std::string_view key, std::string_view value);
   uint8_t FlagsOf(std::string_view folded) const;
-  uint8_t FlagsOf(const Run& run, std::string& scratch) const;
+  uint8_t FlagsOf(const CharacterRun& run, std::string& scratch) const;
 
   absl::flat_hash_map<std::string, std::string> cuts_;
   absl::flat_hash_map<std::string, uint8_t> flags_;

@@ -39,7 +39,7 @@ bool PassageFinder::Joins(size_t index, char last_shape) {
 char PassageFinder::KindAfter(size_t index) const {
   if (index + 1 == chunks_.size()) return ' ';
   std::string_view next = chunks_[index + 1];
-  const Run first = TakeCharacter(next);
+  const CharacterRun first = TakeCharacter(next);
   return !first.IsAlphanumeric()                    ? 'p'
          : first.shape == 'A' || first.shape == 'd' ? first.shape
                                                     : 'a';
@@ -124,7 +124,7 @@ bool PassageFinder::TakePassage(size_t& index, bool is_ambiguous, Column& words,
     }
     bool follows_punctuation = false;
     for (std::string_view rest = chunks_[index]; !rest.empty();) {
-      const Run run = TakeRun(rest);
+      const CharacterRun run = TakeRun(rest);
       const bool is_divided = rules_.Divides(run, scratch_);
       size_t most = follows_punctuation && is_divided ? kLong : kLongest;
       for (std::string_view left = run.text; !left.empty(); most = kLongest) {
@@ -133,7 +133,8 @@ bool PassageFinder::TakePassage(size_t& index, bool is_ambiguous, Column& words,
           if (!AddWordsOfPassage(words, decide)) return false;
           Begin("");
         }
-        AddAtom(is_divided ? TakeCharacter(left) : Run{std::exchange(left, {}), run.shape});
+        AddAtom(is_divided ? TakeCharacter(left)
+                           : CharacterRun{std::exchange(left, {}), run.shape});
       }
       follows_punctuation = !run.IsAlphanumeric();
     }
@@ -153,7 +154,7 @@ void PassageFinder::Begin(std::string_view chunk_before) {
   shapes_ = " ";
 }
 
-void PassageFinder::AddAtom(const Run& atom) {
+void PassageFinder::AddAtom(const CharacterRun& atom) {
   passage_.atoms.push_back(atom.text);
   places_.push_back({static_cast<uint32_t>(folded_.size()), static_cast<uint32_t>(shapes_.size())});
   AppendFolded(atom.text, folded_);

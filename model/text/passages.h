@@ -88,7 +88,7 @@ class PassageFinder {
   bool TakeChunk(size_t& index, Column& words, Decide decide);
   bool TakePassage(size_t& index, bool is_ambiguous, Column& words, Decide decide);
   void Begin(std::string_view chunk_before);
-  void AddAtom(const Run& atom);
+  void AddAtom(const CharacterRun& atom);
   void FillColumns(std::string_view chunk_after, char next_kind);
   bool AddWordsOfPassage(Column& words, Decide decide);
   void AddWordsOfChunk(std::string_view chunk, const Known& known, Column& words);

@@ -99,21 +99,22 @@ char ShapeOfOther(UChar32 code_point, uint32_t category) {
   return traits;
 }
 
-Run TakeFront(std::string_view& text, size_t size, Traits traits) {
-  const Run run{text.substr(0, size), traits.shape, static_cast<UScriptCode>(traits.script)};
+CharacterRun TakeFront(std::string_view& text, size_t size, Traits traits) {
+  const CharacterRun run{text.substr(0, size), traits.shape,
+                         static_cast<UScriptCode>(traits.script)};
   text.remove_prefix(size);
   return run;
 }
 
 }  // namespace
 
-Run TakeCharacter(std::string_view& text) {
+CharacterRun TakeCharacter(std::string_view& text) {
   size_t end = 0;
   const Traits look = PassCharacter(text, end);
   return TakeFront(text, end, look);
 }
 
-Run TakeRun(std::string_view& text) {
+CharacterRun TakeRun(std::string_view& text) {
   size_t end = 0;
   Traits look = PassCharacter(text, end);
   for (size_t next = end; look.script != USCRIPT_INVALID_CODE && end < text.size(); end = next) {

@@ -9,7 +9,7 @@
 
 namespace chaintag {
 
-struct Run {
+struct CharacterRun {
   std::string_view text;
   // One ASCII character for what it looks like.
   //   a x      one lower-case letter, or more     A U X  one capital, only capitals, capitalised
@@ -22,8 +22,8 @@ struct Run {
 };
 
 // Each takes it off the front of a text that is not empty.
-Run TakeRun(std::string_view& text);
-Run TakeCharacter(std::string_view& text);
+CharacterRun TakeRun(std::string_view& text);
+CharacterRun TakeCharacter(std::string_view& text);
 
 // Whether the script is written with no spaces between its words.
 bool IsUnspaced(UScriptCode script);

@@ -12,7 +12,7 @@ constexpr std::string_view kConnectors = "-/";
 std::string ShapesOf(std::string_view token) {
   std::string shapes;
   while (!token.empty()) {
-    const Run run = TakeRun(token);
+    const CharacterRun run = TakeRun(token);
     shapes += !run.IsAlphanumeric() || run.shape == 'd' ? run.shape : 'w';
   }
   return shapes;

@@ -96,7 +96,8 @@ class Reader {
 
   // It has a label for each token of a tokeniser that must be known beforehand.
   absl::Status AddLabelledText(const Record& record, const std::string& file) {
-    if (!choice_) CHAINTAG_TRY(Use(ChooseTokenizerForLabels(options_, init_)));
+    if (!choice_)
+      CHAINTAG_TRY(Use(ChooseTokenizerForLabels(builder_.input().tokenizer, options_, init_)));
     WordedText text{.text = std::string(*record.sequence.text), .words = {}, .is_original = true};
     Column words;
     CHAINTAG_TRY(splitter_->SplitWords(text.text, words, text.words));
@@ -143,8 +144,8 @@ class Reader {
     CHAINTAG_ASSIGN(choice_, std::move(choice));
     CHAINTAG_ASSIGN(splitting_, choice_->Compile());
     splitter_.emplace(splitting_);
-    // The parts of the data are checked against the tokeniser once they are known.
-    if (builder_.examples().size() == 0) builder_.input().tokenizer = choice_->name.kind;
+    if (builder_.input().tokenizer == Tokenizer::kNone)
+      builder_.input().tokenizer = choice_->name.kind;
     return absl::OkStatus();
   }
 

@@ -18,10 +18,9 @@ from support.programs import (
 )
 
 
-def test_english_parts_of_speech(shared, model):
+def test_english_parts_of_speech(shared, english):
     data = shared / "data/ud-en-ewt"
-    train(model, data / "en_ewt-ud-train.conllu")
-    assert evaluate(model, data / "en_ewt-ud-test.conllu")["accuracy"] >= 0.952
+    assert evaluate(english, data / "en_ewt-ud-test.conllu")["accuracy"] >= 0.952
 
 
 def test_rare_entities_as_seqeval_scores_them(shared, model):

@@ -4,6 +4,8 @@
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 
+#include "model/features/ascii_words.h"
+#include "model/features/token_regex.h"
 #include "tests/support/helpers.h"
 
 namespace chaintag {
@@ -26,6 +28,53 @@ TEST(TokenizerTest, EachSplitsInItsOwnWay) {
 
 class AsciiWordsTest : public OnEachTarget {};
 RUN_ON_EACH_TARGET(AsciiWordsTest);
+
+TEST_P(AsciiWordsTest, ChunksEndAtEveryKindOfWhiteSpace) {
+  const std::array spaces{" ",      " ",      " ",      "\t",     "\n",    "\u0085",
+                          "\u00A0", "\u1680", "\u2003", "\u2028", "\u3000"};
+  const std::array letters{"a", "a", "Z", ",", "\x01", "é", "«", "’", "ế", "北", "。", "🙂"};
+  Random random(0);
+  for (size_t round = 0; round < 2'000; ++round) {
+    std::string text;
+    std::vector<std::string> expected(1 + random.Below(30));
+    for (std::string& chunk : expected) {
+      for (size_t size = 1 + random.Below(round % 7 == 0 ? 90 : 6); size-- > 0;)
+        chunk += letters[random.Below(round % 2 == 0 ? 4 : letters.size())];
+      text += chunk + (&chunk == &expected.back() && round % 3 == 0
+                           ? ""
+                           : spaces[random.Below(round % 2 == 0 ? 4 : spaces.size())]);
+    }
+    ASSERT_THAT(Split(Tokenizer::kWhitespace, text), testing::ElementsAreArray(expected));
+  }
+}
+
+TEST_P(AsciiWordsTest, SkipsOnlyLettersAndSpaces) {
+  for (int byte = 0; byte < 256; ++byte) {
+    for (const size_t before : {0, 5, 63, 64, 130}) {
+      const std::string text = std::string(before, 'q') + static_cast<char>(byte) + "Z z";
+      const bool is_skipped = byte == ' ' || (byte < 128 && std::isalpha(byte) != 0);
+      ASSERT_EQ(SkipLettersAndSpaces(text, 0), is_skipped ? text.size() : before) << byte;
+    }
+  }
+}
+
+TEST(TokenRegexTest, EachMatchIsATokenWithNoWhiteSpaceAtItsEnds) {
+  Column tokens;
+  Must(TokenRegex::Compile("[^,]*")).Tokenize(" New York ,,é\tb", tokens, SIZE_MAX);
+  EXPECT_THAT(tokens, ElementsAre("New York", "é", "b"));
+  EXPECT_THAT(TokenRegex::Compile("a\\C").status(), FailsWith("cut a character"));
+}
+
+TEST(TokenRegexTest, FindsWholeMatchesAtAnyDistance) {
+  const TokenRegex regex = Must(TokenRegex::Compile("\\b[0-9]+\\b"));
+  Column tokens;
+  for (size_t gap = 0; gap < 3 * TokenRegex::kLongestMatch; ++gap) {
+    const std::string text = std::string(gap, 'x') + "1 2345 6x";
+    regex.Tokenize(text, tokens, SIZE_MAX);
+    ASSERT_EQ(tokens.size(), gap == 0 ? 2 : 1);
+    ASSERT_EQ(tokens.back(), "2345");
+  }
+}
 
 TEST_P(AsciiWordsTest, SplitsWhereIcuSplits) {
   UErrorCode error = U_ZERO_ERROR;

@@ -91,6 +91,8 @@ void FuzzData(Format format, std::string_view bytes) {
     return;
   }
   options.data = {path};
+  if (choice >= 128) options.dev = path;
+  if (choice % 64 >= 32) options.sentences = true;
   options.reading.unknown_label = "?";
   options.reading.label_separator = "|";
   options.algorithm = static_cast<Algorithm>(choice / 8 % EnumNames<Algorithm>::kNames.size());

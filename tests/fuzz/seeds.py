@@ -21,19 +21,24 @@ OPTIONS = {
     "nbest": 2,
 }
 PATTERNS = 'u:%x[-1,0]/%X[@1,1]\n*:%t[0,0,"^\\u\\l*.?$"]\nu%M[1,0,"\\D\\w*"]\nb\n'
+TREEBANK = "# text = Del ab don't.\n" + "".join(
+    f"{row}\t_\tO" + "\t_" * 5 + ("\tSpaceAfter=No\n" if "don" in row else "\t_\n")
+    for row in ("1-2\tDel", "1\tDe", "2\tel", "3\tab", "4-5\tdon't", "4\tdo", "5\tn't", "6\t.")
+)
 DATA = {
     "columns": [
         "# a = b\nAda\tB-PER\nran\tO\n\n北\t?\n",
         "-DOCSTART-\n\nAda 1.5 B-PER\nran 2 O|B-LOC\n",
     ],
-    "conllu": ["# text\n1-2\tab" + "\t_" * 8 + "\n1\tAda\t_\tO" + "\t_" * 6 + "\n\n"],
+    "conllu": ["# text\n1-2\tab" + "\t_" * 8 + "\n1\tAda\t_\tO" + "\t_" * 6 + "\n\n", TREEBANK],
     "iob2": ["# id\n1\tAda\tB-PER\t-\t-\n2\tran\tO\t-\t-\n\n"],
     "crfsuite": ["@weight:2\nO\tw\\:Ada\tlen:2.5\nB-PER\tw=\\\\\n\nO\tx\n"],
     "jsonl": [
         json.dumps(case | {"id": 1, "labels": ["O", None, ["O", "B-PER"]], "weight": 2})
         for case in CASES.values()
     ]
-    + [json.dumps(case) for case in CASES.values()],
+    + [json.dumps(case) for case in CASES.values()]
+    + [json.dumps({"text": "🙂 Ada's 北京, x", "label": [[2, 5, "PER"], [8, 10, "LOC"]]})],
     "segmented": ["我们 明天 去\n学 e\u0301\n"],
     "text": ["Ada's 2.5 visit, (北京).\n\nZoë\n"],
 }
@@ -71,7 +76,7 @@ def wapiti_model():
 def encodings(text):
     """The last byte chooses what the target does with the rest."""
     plain = text.encode()
-    for last in (1, 2, 4, 8, 16, 24, 32, 40, 48):
+    for last in (1, 2, 4, 8, 16, 24, 32, 40, 48, 128, 160):
         yield plain + bytes([last])
     yield gzip.compress(plain) + b"\1"
     yield text.encode("utf-16") + b"\1"
@@ -86,6 +91,9 @@ def requests():
 
 def seeds(folder):
     chaintag("export", MODELS[1], folder / "crfsuite.model", "--to", "crfsuite")
+    learned = folder / "learned.ctag"
+    chaintag("train", "-", "--format", "conllu", "--sentences", "-m", learned, stdin=TREEBANK)
+    models = [*MODELS, learned]
     crfpp_text = (
         "version: 100\ncost-factor: 1\nmaxid: 6\nxsize: 1\n\nX\nY\n\nU:%x[0,0]\nB\n\n0 B\n4 U:a\n\n"
     )
@@ -107,11 +115,11 @@ def seeds(folder):
     return {
         name: [x for text in texts for x in encodings(text)] for name, texts in DATA.items()
     } | {
-        "model": [path.read_bytes() for path in MODELS],
+        "model": [path.read_bytes() for path in models],
         "import-crfsuite": [(folder / "crfsuite.model").read_bytes()],
         "import-crfpp": [crfpp_binary(), crfpp_text + "0.5\n" * 6],
         "import-wapiti": [wapiti_model()],
-        "import-json": [chaintag("export", path, "--to", "json").stdout for path in MODELS],
+        "import-json": [chaintag("export", path, "--to", "json").stdout for path in models],
         "template": [chaintag("preset", name).stdout for name in ("word", "char")]
         + ["U%n[-1,1]%x[@-1,0|class]\nB%x[1,0|ngrams 2]\nU%w[2,0|ascii-lower]\nB\n"],
         "wapiti-patterns": [PATTERNS],

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "model/core/text.h"
+#include "model/corpus/conllu_fields.h"
+#include "model/corpus/conllu_writer.h"
 #include "model/corpus/json_writer.h"
 #include "model/tagger/tagger.h"
 #include "tests/fuzz/targets.h"
@@ -50,6 +52,14 @@ void Exercise(const std::shared_ptr<const CompiledModel>& model) {
   std::string json;
   JsonWriter(info).Append(record, options, result, json);
   Require(IsUtf8(json), "JSON is UTF-8");
+
+  record.Clear();
+  sequence.text = "Ada didn't (del) pay 10 000.\n\n北京 e\u0301 ab, 🙂 ab";
+  const Options for_text{.utf16_offsets = true, .sentences = info.input.splits_sentences};
+  Tagger(model).Tag(sequence, for_text, result);
+  JsonWriter(info).Append(record, for_text, result, json);
+  ConlluWriter({kUpos}).Append(record, result, info, json);
+  Require(IsUtf8(json), "the words of raw text are UTF-8");
 }
 
 }  // namespace chaintag

@@ -9,6 +9,7 @@ from selenium.webdriver.support.select import Select
 
 from support.programs import need_program, run, train
 from support.serving import SENTENCE, wait_for
+from support.treebanks import SPANISH
 
 
 class Page:
@@ -50,6 +51,16 @@ def page():
     ) as browser:
         browser.set_window_size(1200, 1100)
         yield Page(browser)
+
+
+def test_expanded_words_are_shown_apart(page, model, serve):
+    train(model, "-", "--format", "conllu", stdin=SPANISH)
+    page.open(serve("--models", model), "m")
+    page.paste("Vengo del mar.", 5)
+    words = page.browser.execute_script(
+        "return [...document.querySelectorAll('mark')].map(mark => mark.firstChild.textContent)"
+    )
+    assert words == ["Vengo", "de", "el", "mar", "."]
 
 
 def test_spans_light_up_and_a_pin_changes_them(page, examples, serve):

@@ -40,7 +40,7 @@ template <class Visit>
 void EachRun(const Sighting& sighting, const Visit& visit) {
   std::string_view rest = sighting.chunk;
   for (const char inside : sighting.insides) {
-    if (const Run run = TakeRun(rest); run.IsAlphanumeric()) visit(run, inside);
+    if (const CharacterRun run = TakeRun(rest); run.IsAlphanumeric()) visit(run, inside);
   }
 }
 
@@ -53,7 +53,7 @@ class RuleLearner {
     for (size_t index = 0; index < chunks_.size(); ++index) {
       Sighting sighting{chunks_[index], {}, {}, {}};
       for (std::string_view rest = sighting.chunk; !rest.empty();) {
-        const Run run = TakeRun(rest);
+        const CharacterRun run = TakeRun(rest);
         const WordStart start = starts.At(run.text);
         if (!sighting.shapes.empty())
           sighting.cuts += start == WordStart::kNone ? '0' : start == WordStart::kTied ? 't' : '1';
@@ -91,7 +91,6 @@ class RuleLearner {
   }
 
   void AddExpansions(const WordedText& text) {
-    constexpr size_t kMostWords = 16;
     const std::vector<TextRange>& ranges = text.words.tokens;
     for (const Span& token : text.words.multiword_tokens) {
       if (ranges[token.start].byte_start != ranges[token.start + 1].byte_start) continue;
@@ -99,12 +98,12 @@ class RuleLearner {
       size_t bytes = 0;
       for (size_t position = token.start; position < token.end; ++position)
         bytes += words.emplace_back(Folded(text.WordAt(position))).size();
-      if (words.size() <= kMostWords && bytes <= kMostBytesFolded)
+      if (words.size() <= ChunkRules::kMostWordsInToken && bytes <= kMostBytesFolded)
         ++expansions_[Folded(Slice(text.text, ranges[token.start]))][words];
     }
   }
 
-  bool IsDivided(const Run& run) const {
+  bool IsDivided(const CharacterRun& run) const {
     return rules_.scripts.contains(uscript_getShortName(run.script));
   }
 
@@ -114,7 +113,7 @@ class RuleLearner {
     constexpr size_t kFewestRuns = 5;
     std::map<UScriptCode, Share> scripts;
     for (const auto& [sighting, count] : sightings_) {
-      EachRun(sighting, [&](const Run& run, char inside) {
+      EachRun(sighting, [&](const CharacterRun& run, char inside) {
         if (std::string_view rest = run.text; TakeCharacter(rest).text != run.text)
           scripts[run.script].Add(inside == '1');
       });
@@ -130,7 +129,7 @@ class RuleLearner {
     constexpr size_t kFewestRuns = 3;
     absl::flat_hash_map<std::string, Share> runs;
     for (const auto& [sighting, count] : sightings_) {
-      EachRun(sighting, [&, count = count](const Run& run, char inside) {
+      EachRun(sighting, [&, count = count](const CharacterRun& run, char inside) {
         if (!IsDivided(run) && run.text.size() <= kMostBytesFolded)
           runs[Folded(run.text)].Add(inside == '1', count);
       });
@@ -185,7 +184,7 @@ class RuleLearner {
         if (rule == rules_.cuts.end()) continue;
         shares[Folded(sighting.chunk)].Add(sighting.cuts != rule->second, count);
       }
-      EachRun(sighting, [&, count = count](const Run& run, char inside) {
+      EachRun(sighting, [&, count = count](const CharacterRun& run, char inside) {
         if (!IsDivided(run)) shares[Folded(run.text)].Add(inside != '0', count);
       });
     }

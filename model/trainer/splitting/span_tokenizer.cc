@@ -45,7 +45,7 @@ std::vector<Joint> JointsOf(std::string_view text, std::string_view chunk) {
   size_t last_inner = 0;
   char before = 0;
   for (std::string_view rest = chunk; !rest.empty();) {
-    const Run run = TakeRun(rest);
+    const CharacterRun run = TakeRun(rest);
     const char shape = run.IsAlphanumeric() && run.shape != 'd' ? 'w' : run.shape;
     if (before != 0)
       joints.push_back(
@@ -133,13 +133,13 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizerForSpans(std::span<const Annotate
   // A few spans that end between two letters are slips. Many are how the language is written.
   const bool needs_characters = inside_runs > 1 + spans / 20;
   if (!options.tokenizer) {
-    // Without a span, nothing shows that spaces are enough.
-    for (const Tokenizer fixed :
-         {spans != 0 ? Tokenizer::kWhitespace : Tokenizer::kWords, Tokenizer::kWords}) {
-      CHAINTAG_ASSIGN(const SpanFit fit, SpanFitOf({{fixed}}, texts));
-      if (fit.misfits <= (needs_characters ? 0 : inside_runs) + spans / 1'000)
-        return chosen({{fixed}});
-    }
+    const size_t most_misfits = (needs_characters ? 0 : inside_runs) + spans / 1'000;
+    CHAINTAG_ASSIGN(const SpanFit whitespace, SpanFitOf({{Tokenizer::kWhitespace}}, texts));
+    CHAINTAG_ASSIGN(const SpanFit words, SpanFitOf({{Tokenizer::kWords}}, texts));
+    // Where they make the same tokens, nothing shows that spaces are enough.
+    if (whitespace.misfits <= most_misfits && whitespace.tokens < words.tokens)
+      return chosen({{Tokenizer::kWhitespace}});
+    if (words.misfits <= most_misfits) return chosen({{Tokenizer::kWords}});
   }
   if (needs_characters) return chosen({{Tokenizer::kCharacters}});
   TokenizerChoice choice{{Tokenizer::kLearned}};

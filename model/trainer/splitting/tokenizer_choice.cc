@@ -39,12 +39,10 @@ std::optional<std::string_view> FindMarkedToken(std::span<const WordedText> text
     std::string_view example = {};
   };
   Sign tagged_character{0.5};
-  Sign numbered_character{0.9};
   Sign continuing_piece{0.03};
   Sign starting_piece{0.3};
   size_t tokens = 0;
   for (const WordedText& text : texts.first(std::min<size_t>(texts.size(), 1'000))) {
-    size_t next_number = 0;
     for (size_t position = 0; position < text.size(); ++position, ++tokens) {
       const std::string_view token = text.WordAt(position);
       if (token.empty()) continue;
@@ -54,15 +52,11 @@ std::optional<std::string_view> FindMarkedToken(std::span<const WordedText> text
       std::string_view rest = token;
       note(tagged_character,
            IsUnspaced(TakeCharacter(rest).script) && absl::ascii_isalnum(token.back()));
-      const std::optional<size_t> number = ParseNumber<size_t>(rest);
-      note(numbered_character, number == 0 || number == next_number);
-      next_number = number.value_or(0) + 1;
       note(continuing_piece, token.size() > 2 && token.starts_with("##") && token[2] != '#');
       note(starting_piece, token.starts_with("▁") || token.starts_with("Ġ"));
     }
   }
-  for (const Sign& sign :
-       {tagged_character, numbered_character, continuing_piece, starting_piece}) {
+  for (const Sign& sign : {tagged_character, continuing_piece, starting_piece}) {
     if (static_cast<double>(sign.count) > sign.least_share * static_cast<double>(tokens))
       return sign.example;
   }
@@ -172,27 +166,27 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizer(std::span<WordedText> texts, Tok
     }
   }
 
-  std::string others;
-  for (const Tokenizer fixed : {Tokenizer::kWhitespace, Tokenizer::kWords}) {
-    const TokenizerChoice choice{{fixed}};
-    CHAINTAG_ASSIGN(const double fit, FitOf(choice, texts));
-    if (fit >= kFits && !options.tokenizer) {
-      spdlog::info("tokeniser: {}, which finds {} of the data's words in {}", NameOf(fixed),
-                   Percent(fit), source);
-      return choice;
-    }
-    others +=
-        fmt::format("{}{} finds {}", others.empty() ? "" : " and ", NameOf(fixed), Percent(fit));
+  CHAINTAG_ASSIGN(const double by_whitespace, FitOf({{Tokenizer::kWhitespace}}, texts));
+  CHAINTAG_ASSIGN(const double by_words, FitOf({{Tokenizer::kWords}}, texts));
+  if (const double fit = std::max(by_whitespace, by_words); fit >= kFits && !options.tokenizer) {
+    // Where the data has no punctuation, what users type may well have some.
+    const Tokenizer fixed = by_whitespace > by_words ? Tokenizer::kWhitespace : Tokenizer::kWords;
+    spdlog::info("tokeniser: {}, which finds {} of the data's words in {}", NameOf(fixed),
+                 Percent(fit), source);
+    return TokenizerChoice{{fixed}};
   }
   TokenizerChoice choice{{Tokenizer::kLearned}};
   CHAINTAG_ASSIGN(choice.learned, LearnTokenizer(texts, options));
   CHAINTAG_ASSIGN(const double fit, FitOf(choice, texts));
-  spdlog::info("tokeniser: learned, which finds {} of the data's words in {}, where {}",
-               Percent(fit), source, others);
+  spdlog::info(
+      "tokeniser: learned, which finds {} of the data's words in {}, where whitespace finds {} and "
+      "words {}",
+      Percent(fit), source, Percent(by_whitespace), Percent(by_words));
   return choice;
 }
 
-absl::StatusOr<TokenizerChoice> ChooseTokenizerForLabels(const TrainOptions& options,
+absl::StatusOr<TokenizerChoice> ChooseTokenizerForLabels(Tokenizer presumed,
+                                                         const TrainOptions& options,
                                                          const Model* init) {
   if (std::optional<TokenizerChoice> given = GivenTokenizer(options, init)) {
     if (given->name.kind == Tokenizer::kNone)
@@ -203,8 +197,9 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizerForLabels(const TrainOptions& opt
     return Invalid(
         "a tokeniser cannot be learned from text with a list of labels. Give its tokens too, or "
         "spans");
-  return TokenizerChoice{
-      {options.preset == Preset::kChar ? Tokenizer::kCharacters : Tokenizer::kWords}};
+  return TokenizerChoice{{presumed == Tokenizer::kCharacters || options.preset == Preset::kChar
+                              ? Tokenizer::kCharacters
+                              : Tokenizer::kWords}};
 }
 
 absl::Status ChooseSentenceSplitter(std::span<const WordedText> texts, const TrainOptions& options,

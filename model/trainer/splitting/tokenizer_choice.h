@@ -30,7 +30,8 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizerForSpans(std::span<const Annotate
                                                         const Model* init);
 
 // For raw text with a label for each token, which leaves nothing to choose.
-absl::StatusOr<TokenizerChoice> ChooseTokenizerForLabels(const TrainOptions& options,
+absl::StatusOr<TokenizerChoice> ChooseTokenizerForLabels(Tokenizer presumed,
+                                                         const TrainOptions& options,
                                                          const Model* init);
 
 // Adds the model of sentences, if there is to be one.
