@@ -28,6 +28,7 @@ std::string ChunkRuleLists::Text() const {
   for (const auto& [shapes, marks] : cuts) text += fmt::format("cuts\t{}\t{}\n", shapes, marks);
   for (const auto& [kind, keys] : {std::pair{"doubt", &doubted},
                                    {"ambiguous", &ambiguous},
+                                   {"always", &always},
                                    {"divide", &divided},
                                    {"ending", &endings},
                                    {"script", &scripts},
@@ -75,8 +76,8 @@ void ChunkRules::MarkSuspects() {
 
 absl::Status ChunkRules::AddRule(std::string_view kind, std::string_view key,
                                  std::string_view value) {
-  static constexpr std::array<std::string_view, 4> kFlagNames{"doubt", "divide", "ending",
-                                                              "ambiguous"};
+  static constexpr std::array<std::string_view, 5> kFlagNames{"doubt", "divide", "ending",
+                                                              "ambiguous", "always"};
   const size_t flag = std::ranges::find(kFlagNames, kind) - kFlagNames.begin();
   if (kind == "cuts" && value.size() + 1 == key.size()) {
     cuts_[KeyOf(key)] = value;
@@ -123,8 +124,21 @@ uint8_t ChunkRules::FlagsOf(const CharacterRun& run, std::string& scratch) const
   return FlagsOf(scratch) | (has_ending ? kDoubted | kDivided : 0);
 }
 
-bool ChunkRules::Divides(const CharacterRun& run, std::string& scratch) const {
-  return (FlagsOf(run, scratch) & kDivided) != 0;
+void ChunkRules::EndWithMark(const CharacterRun& run, std::string_view rest, std::string& key) {
+  key.clear();
+  if (!run.IsAlphanumeric() || rest.empty()) return;
+  const CharacterRun mark = TakeCharacter(rest);
+  const std::string_view last = EndingOf(run.text, 1);
+  if (mark.IsAlphanumeric() || last.empty() || run.text.size() > kMostBytesFolded) return;
+  AppendFolded(last, key);
+  key += mark.shape;
+}
+
+bool ChunkRules::Divides(const CharacterRun& run, std::string_view rest,
+                         std::string& scratch) const {
+  if ((FlagsOf(run, scratch) & kDivided) != 0) return true;
+  EndWithMark(run, rest, scratch);
+  return !scratch.empty() && (FlagsOf(scratch) & kDivided) != 0;
 }
 
 Verdict ChunkRules::Judge(std::string_view chunk, std::string& scratch) const {
@@ -170,6 +184,13 @@ bool ChunkRules::IsOneSpace(std::string_view gap) {
 
 bool ChunkRules::MayJoin(char last_shape, std::string_view gap, char first_shape) const {
   return spaces_[last_shape][first_shape] && IsOneSpace(gap);
+}
+
+bool ChunkRules::AlwaysExpands(std::string_view word, std::string& scratch) const {
+  if (expansions_.empty()) return false;
+  scratch.clear();
+  AppendFolded(word, scratch);
+  return (FlagsOf(scratch) & kAlways) != 0;
 }
 
 std::vector<std::string> ChunkRules::Expand(std::string_view token) const {

@@ -21,11 +21,12 @@ struct ChunkRuleLists {
   std::map<std::string, std::string> cuts;
   std::set<std::string> doubted;    // Chunks, and runs, that leave their chunk open.
   std::set<std::string> ambiguous;  // Those of them for which the chunks on either side count.
-  std::set<std::string> divided;    // Runs that the CRF sees as characters.
+  std::set<std::string> divided;    // Runs, and ends such as `n'`, that the CRF sees as characters.
   std::set<std::string> endings;    // Of runs that are both doubted and divided.
   std::set<std::string> scripts;    // The same for all runs of a script, by its ISO 15924 code.
   std::set<std::string> spaces;     // The two shapes around a space that a word may hold.
   std::map<std::string, std::vector<std::string>> expansions;  // The words of tokens such as `del`.
+  std::set<std::string> always;  // Those that are expanded wherever they are a word.
 
   std::string Text() const;
 };
@@ -63,7 +64,8 @@ class ChunkRules {
   }
   // `scratch` is for folding, here and below.
   Verdict Judge(std::string_view chunk, std::string& scratch) const;
-  bool Divides(const CharacterRun& run, std::string& scratch) const;
+  // `rest` is what follows the run in its chunk.
+  bool Divides(const CharacterRun& run, std::string_view rest, std::string& scratch) const;
   bool DividesScript(UScriptCode script) const {
     return std::find(scripts_.begin(), scripts_.end(), script) != scripts_.end();
   }
@@ -71,17 +73,20 @@ class ChunkRules {
   bool MayJoinAfter(char last_shape) const { return joins_chunks_ && spaces_[last_shape].any(); }
   // Whether a word may run on from one chunk, through `gap`, into the next.
   bool MayJoin(char last_shape, std::string_view gap, char first_shape) const;
+  bool AlwaysExpands(std::string_view word, std::string& scratch) const;
   // The words of a token, in its case. Empty if there is no rule for it.
   std::vector<std::string> Expand(std::string_view token) const;
 
   // The last characters of a folded run, or nothing if it is no longer than that.
   static std::string_view EndingOf(std::string_view run, size_t length);
+  // Sets `key` to a run's last letter and the mark after it, such as `n'`, or to nothing.
+  static void EndWithMark(const CharacterRun& run, std::string_view rest, std::string& key);
   // Whether it is what may stand between two chunks of one word.
   static bool IsOneSpace(std::string_view gap);
 
  private:
   static constexpr size_t kShapes = 128;
-  enum Flags : uint8_t { kDoubted = 1, kDivided = 2, kEnding = 4, kAmbiguous = 8 };
+  enum Flags : uint8_t { kDoubted = 1, kDivided = 2, kEnding = 4, kAmbiguous = 8, kAlways = 16 };
   static constexpr size_t kLetterCodes = 32;
 
   // The last three letters, in either case.

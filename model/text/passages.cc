@@ -125,7 +125,7 @@ bool PassageFinder::TakePassage(size_t& index, bool is_ambiguous, Column& words,
     bool follows_punctuation = false;
     for (std::string_view rest = chunks_[index]; !rest.empty();) {
       const CharacterRun run = TakeRun(rest);
-      const bool is_divided = rules_.Divides(run, scratch_);
+      const bool is_divided = rules_.Divides(run, rest, scratch_);
       size_t most = follows_punctuation && is_divided ? kLong : kLongest;
       for (std::string_view left = run.text; !left.empty(); most = kLongest) {
         if (places_.size() >= most) {
@@ -208,18 +208,20 @@ void PassageFinder::FillColumns(std::string_view chunk_after, char next_kind) {
 
 bool PassageFinder::AddWordsOfPassage(Column& words, Decide decide) {
   if (!decide(passage_)) return false;
-  for (size_t atom = 0; atom < passage_.atoms.size(); ++atom) {
-    const std::string_view text = passage_.atoms[atom];
-    WordStart& start = passage_.starts[atom];
-    if (start == WordStart::kNone && atom > 0) {
-      words.back() = {words.back().begin(), text.end()};
-      continue;
+  const std::vector<std::string_view>& atoms = passage_.atoms;
+  for (size_t first = 0, end = 1; first < atoms.size(); first = end++) {
+    while (end < atoms.size() && passage_.starts[end] == WordStart::kNone) ++end;
+    const std::string_view word(atoms[first].begin(), atoms[end - 1].end());
+    WordStart& start = passage_.starts[first];
+    const bool is_tied =
+        start == WordStart::kTied && first > 0 && atoms[first - 1].end() == word.begin();
+    if (!is_tied) {
+      start = start == WordStart::kExpanded || rules_.AlwaysExpands(word, scratch_)
+                  ? WordStart::kExpanded
+                  : WordStart::kPlain;
     }
-    const bool touches_previous = atom > 0 && words.back().end() == text.begin();
-    if (start != WordStart::kExpanded && !(start == WordStart::kTied && touches_previous))
-      start = WordStart::kPlain;
     if (start != WordStart::kPlain) marks_.push_back({static_cast<uint32_t>(words.size()), start});
-    words.push_back(text);
+    words.push_back(word);
   }
   return true;
 }

@@ -3,8 +3,8 @@ chaintag_library(trainer
   feature_counts.cc folds.cc held_out.cc label_tally.cc lbfgs.cc learned_lists.cc lexicon.cc newton.cc
   objective.cc online.cc optimizer.cc problem.cc scheme_choice.cc sgd.cc text_evaluation.cc trainer.cc
   training_data.cc tuner.cc weight_choice.cc
-  splitting/rule_learning.cc splitting/span_tally.cc splitting/span_tokenizer.cc
-  splitting/splitter_training.cc splitting/tokenizer_choice.cc
+  splitting/made_up_texts.cc splitting/rule_learning.cc splitting/span_tally.cc
+  splitting/span_tokenizer.cc splitting/splitter_training.cc splitting/tokenizer_choice.cc
   SIMD vector_math.cc
   PUBLIC chaintag::tagger
   PRIVATE spdlog::spdlog)

@@ -117,8 +117,8 @@ def test_one_model_takes_chinese_text_to_entities(shared, model):
         (
             ["I do n't know .", "The U.S. did n't ( yet ) .", "It 's Ada 's , is n't it ?"] * 2,
             "learned",
-            "Bo's here; the U.S. didn’t [ever] go!",
-            "Bo 's here ; the U.S. did n’t [ ever ] go !",
+            "Bo's here; the U.S. wasn’t [ever] go!",
+            "Bo 's here ; the U.S. was n’t [ ever ] go !",
         ),
         (["ฉัน กิน ข้าวผัด", "เขา กินข้าว"] * 3, "learned", "ฉันกินข้าวผัด", "ฉัน กิน ข้าวผัด"),
     ],

@@ -70,15 +70,15 @@ class RuleLearner {
     AddExpansions(text);
   }
 
-  ChunkRuleLists Finish() && {
+  ChunkRuleLists Finish(std::span<const WordedText> texts) && {
     constexpr double kOftenJoined = 0.02;
     for (const auto& [shapes, share] : spaces_) {
       if (share.Reaches(kOftenJoined)) rules_.spaces.insert(shapes);
     }
-    for (const auto& [token, counts] : expansions_)
-      rules_.expansions[token] = Commonest(counts).first;
+    LearnExpansions(texts);
     LearnScripts();
     LearnRuns();
+    LearnEndsWithMarks();
     LearnCuts();
     LearnDoubts();
     return std::move(rules_);
@@ -100,6 +100,17 @@ class RuleLearner {
         bytes += words.emplace_back(Folded(text.WordAt(position))).size();
       if (words.size() <= ChunkRules::kMostWordsInToken && bytes <= kMostBytesFolded)
         ++expansions_[Folded(Slice(text.text, ranges[token.start]))][words];
+    }
+  }
+
+  void LearnExpansions(std::span<const WordedText> texts) {
+    for (const auto& [token, counts] : expansions_) {
+      rules_.expansions[token] = Commonest(counts).first;
+      rules_.always.insert(token);
+    }
+    for (const WordedText& text : texts) {
+      for (size_t position = 0; position < text.size() && !rules_.always.empty(); ++position)
+        rules_.always.erase(Folded(text.WordAt(position)));
     }
   }
 
@@ -151,6 +162,22 @@ class RuleLearner {
       if (!text.empty() && ending.runs.against >= kFewestRuns && ending.runs.Reaches(kOftenCut) &&
           ending.share.Reaches(kOftenCut))
         rules_.endings.emplace(text);
+    }
+  }
+
+  void LearnEndsWithMarks() {
+    constexpr double kOftenCut = 0.3;
+    std::map<std::string, Share> ends;
+    std::string key;
+    for (const auto& [sighting, count] : sightings_) {
+      EachRun(sighting,
+              [&, chunk = sighting.chunk, count = count](const CharacterRun& run, char inside) {
+                ChunkRules::EndWithMark(run, {run.text.end(), chunk.end()}, key);
+                if (!key.empty() && !IsDivided(run)) ends[key].Add(inside == '1', count);
+              });
+    }
+    for (const auto& [end, share] : ends) {
+      if (share.Reaches(kOftenCut)) rules_.divided.insert(end);
     }
   }
 
@@ -208,7 +235,7 @@ class RuleLearner {
 ChunkRuleLists LearnChunkRules(std::span<const WordedText> texts) {
   RuleLearner learner;
   for (const WordedText& text : texts) learner.Add(text);
-  return std::move(learner).Finish();
+  return std::move(learner).Finish(texts);
 }
 
 }  // namespace chaintag

@@ -3,6 +3,7 @@
 #include "model/tagger/sentences.h"
 #include "model/text/passages.h"
 #include "model/trainer/data_builder.h"
+#include "model/trainer/splitting/made_up_texts.h"
 #include "model/trainer/splitting/rule_learning.h"
 #include "model/trainer/splitting/word_starts.h"
 #include "model/trainer/trainer.h"
@@ -147,35 +148,42 @@ absl::StatusOr<Splitting> LearnTokenizer(std::span<const WordedText> texts,
   PassageFinder finder(rules, false);
   PassageFinder wider_finder(without_cuts, false);
 
-  // It must be able to label a passage of one atom, whatever the data has.
-  pairs.push_back({.text = "(a", .words = {.tokens = {{0, 1, 0, 1}, {1, 2, 1, 2}}}});
   std::vector<Sequence> passages;
   size_t open_chunks = 0;
   size_t open_words = 0;
   size_t words = 0;
   Column found;
-  for (size_t index = 0; index < pairs.size(); ++index) {
-    const WordStarts starts(pairs[index]);
-    const bool is_wider = (pairs.size() - 1 - index) % kOneIn == 0;
-    (is_wider ? wider_finder : finder)
-        .Split(pairs[index].text, SIZE_MAX, found, [&](Passage& passage) {
-          passage.starts.clear();
-          for (const std::string_view atom : passage.atoms)
-            passage.starts.push_back(starts.At(atom));
-          passages.push_back(Labelled(passage));
-          open_chunks +=
-              std::ranges::count_if(passage.sequence.columns[Passage::kShape],
-                                    [](std::string_view shape) { return shape[0] == ' '; });
-          open_words += passage.atoms.size() - std::ranges::count(passage.starts, WordStart::kNone);
-          return true;
-        });
+  const auto add = [&](const WordedText& text, PassageFinder& chosen) {
+    const WordStarts starts(text);
+    chosen.Split(text.text, SIZE_MAX, found, [&](Passage& passage) {
+      passage.starts.clear();
+      for (const std::string_view atom : passage.atoms) passage.starts.push_back(starts.At(atom));
+      passages.push_back(Labelled(passage));
+      open_chunks += std::ranges::count_if(passage.sequence.columns[Passage::kShape],
+                                           [](std::string_view shape) { return shape[0] == ' '; });
+      open_words += passage.atoms.size() - std::ranges::count(passage.starts, WordStart::kNone);
+      return true;
+    });
     words += found.size();
-  }
+  };
+  for (size_t index = 0; index < pairs.size(); ++index)
+    add(pairs[index], index % kOneIn == kOneIn - 1 ? wider_finder : finder);
 
   constexpr size_t kMostWordsInShortChunk = 4;
   std::string lines(kAtomLines);
   if (open_words <= kMostWordsInShortChunk * open_chunks) lines += kChunkLines;
-  if (2 * open_words > words) lines += kLexiconLines;
+  constexpr size_t kFewestWordsForLexicon = 500;
+  if (2 * open_words > std::max(words, kFewestWordsForLexicon)) lines += kLexiconLines;
+  std::vector<WordedText> made_up = MakeUpTexts(texts);
+  // Out of its context, a word that is sometimes expanded would mislead.
+  std::erase_if(made_up, [&](const WordedText& text) {
+    return std::ranges::any_of(text.words.tokens, [&](const TextRange& word) {
+      return lists.ambiguous.contains(Folded(Slice(text.text, word)));
+    });
+  });
+  for (const WordedText& text : made_up) add(text, wider_finder);
+  EachGroup(made_up, 2,
+            [&](std::span<const WordedText> group) { add(Concatenate(group), wider_finder); });
   CHAINTAG_ASSIGN(splitting.words, TrainOn(std::move(passages), lines, Scheme::kBmes, options));
   return splitting;
 }
