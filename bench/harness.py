@@ -90,6 +90,9 @@ class Bench:
 
     def train_workload(self, workload: str, *flags: object, name: str = "") -> dict[str, Any]:
         template = ["--template", self.file(workload, "template"), *PLAIN]
+        # The peer learns no tokeniser, so neither do we.
+        if len(self.file(workload, "train.txt").read_text().partition("\n")[0].split()) == 2:
+            template += ["--tokenizer", "whitespace"]
         return self.train(name or workload, self.file(workload, "train.txt"), *template, *flags)
 
     def quickest(self, workload: str, tries: int, *flags: object, name: str = "") -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import peer
+from corpora import Labelled, from_treebank, from_xml
 from harness import (
     BIN,
     COMPARISON,
@@ -166,7 +167,8 @@ def online(bench: Bench, workload: str, pairs: Any, name: str, their_name: str) 
 
 def accuracy(bench: Bench) -> None:
     """Test figures with default settings and the dev file."""
-    print_heading("Accuracy with no flags", "Data", "Measure", "Test", "Goal", "Training")
+    columns = ("Data", "Measure", "Tokens", "Raw text", "Its words", "Training")
+    print_heading("Accuracy with no flags", *columns)
     data = bench.shared / "data"
 
     def segmented(split: str) -> Path:
@@ -177,18 +179,32 @@ def accuracy(bench: Bench) -> None:
         path.write_text("\n".join(lines))
         return path
 
+    def as_columns(name: str, sequences: Labelled) -> Path:
+        rows = ("".join(map("{}\t{}\n".format, *each)) + "\n" for each in sequences)
+        path = bench.scratch / f"{name}.txt"
+        path.write_text("".join(rows))
+        return path
+
+    def fields(corpus: str, known: str, test: str) -> list[Path]:
+        first, second = (from_xml(data / corpus / f"{name}.xml") for name in (known, test))
+        unseen = [each for each in second if corpus == "usaddress" or each not in first]
+        return [as_columns(f"{corpus}-train", first), as_columns(f"{corpus}-test", unseen)]
+
     splits = ("train", "dev", "test")
+    english = [data / f"ud-en-ewt/en_ewt-ud-{split}.conllu" for split in splits]
+    bare = [as_columns("bare", from_treebank(english[0])), english[2]]
     wnut = ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
-    for name, files, measure, goal in (
-        (
-            "UD English EWT, UPOS",
-            [data / f"ud-en-ewt/en_ewt-ud-{s}.conllu" for s in splits],
-            "accuracy",
-            95.2,
-        ),
-        ("WNUT 2017 entities", [data / "wnut17" / each for each in wnut], "f1", 21),
-        ("Chinese GSDSimp words", [segmented(split) for split in splits], "f1", 94.5),
+    chinese = [data / f"uner-zh-gsdsimp/zh_gsdsimp-ud-{split}.iob2" for split in splits]
+    for name, (known, *dev, test), measure in (
+        ("UD English EWT, UPOS", english, "accuracy"),
+        ("the same, trained on bare columns", bare, "accuracy"),
+        ("usaddress", fields("usaddress", "train", "test"), "sequence_accuracy"),
+        ("AnyStyle references", fields("anystyle", "core", "gold"), "sequence_accuracy"),
+        ("WNUT 2017 entities", [data / "wnut17" / each for each in wnut], "f1"),
+        ("Chinese GSDSimp entities", chinese, "f1"),
+        ("Chinese GSDSimp words", [segmented(split) for split in splits], "f1"),
     ):
-        report = bench.train("default", files[0], "--dev", files[1])
-        found = 100 * bench.evaluate("default", files[2])[measure]
-        print_row(name, measure, f"{found:.2f}", goal, f"{report['wall']:.1f} s")
+        report = bench.train("default", known, *(["--dev", *dev] if dev else []))
+        found = bench.evaluate("default", test)
+        figures = (found[measure], found["text"][measure], found["text"]["words"]["f1"])
+        print_row(name, measure, *(f"{100 * x:.2f}" for x in figures), f"{report['wall']:.1f} s")

@@ -7,27 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import peer
-from harness import COMPARISON, TAG, Bench, compare, in_turns, print_heading, read_columns, run
+from corpora import Labelled, from_columns, from_treebank, treebank_texts
+from harness import COMPARISON, TAG, Bench, compare, in_turns, print_heading, run
 from offline import peer_seconds
-
-Labelled = list[tuple[list[str], list[str]]]
-"""Each sequence's tokens and labels."""
-
-
-def from_columns(path: Path) -> Labelled:
-    return [([row[0] for row in rows], [row[-1] for row in rows]) for rows in read_columns(path)]
-
-
-def from_treebank(path: Path) -> Labelled:
-    blocks = path.read_text().strip().split("\n\n")
-    tables = [[line.split("\t") for line in block.split("\n")] for block in blocks]
-    words = [[row for row in rows if row[0].isdigit()] for rows in tables]
-    return [([row[1] for row in rows], [row[3] for row in rows]) for rows in words]
-
-
-def treebank_texts(path: Path) -> list[str]:
-    lines = path.read_text().split("\n")
-    return [line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")]
 
 
 class Pair:
@@ -70,6 +52,8 @@ def presets(bench: Bench) -> None:
     # Each thread remembers the words that it has met, so text that never repeats is shown too.
     what = "word preset, POS (200,000 words, once)"
     pair.compare(what, treebank_texts(train), repeat=False)
+    prose = run("zstd", "-dc", bench.shared / "data/text/english.txt.zst").rstrip("\n").split("\n")
+    pair.compare("word preset, POS (1,500,000 words of prose, once)", prose, repeat=False)
 
     wnut = bench.shared / "data/wnut17"
     for what, train, test, features, gap in (
