@@ -7,6 +7,19 @@
 
 namespace chaintag {
 
+namespace {
+
+// A server passes over the options that it does not know.
+absl::Status CheckAnswered(const Options& options, const Result& result) {
+  if (result.tokens.empty() || ((!options.sentences || !result.sentences.empty()) &&
+                                (!options.utf16_offsets || !result.utf16_offsets.empty())))
+    return absl::OkStatus();
+  return absl::UnimplementedError(
+      "the server is too old for sentences and UTF-16 offsets; upgrade it");
+}
+
+}  // namespace
+
 class RemoteModel::Batcher {
  public:
   explicit Batcher(RemoteModel& model) : model_(model), request_(model.NewRequest()) {}
@@ -29,6 +42,7 @@ class RemoteModel::Batcher {
         if (status.ok()) {
           CHAINTAG_TRY(FromProto(response_.results(static_cast<int>(answered++)), *info,
                                  records[index].sequence, results[index]));
+          CHAINTAG_TRY(CheckAnswered(options, results[index]));
         } else {
           results[index].Clear();
           results[index].status = status;

@@ -1,11 +1,16 @@
 #include "model/corpus/character_spans.h"
 
+#include <unicode/uscript.h>
+
 #include <algorithm>
 
 #include "model/core/text.h"
 
 namespace chaintag {
 namespace {
+
+// The evidence of one end that no one would have chosen.
+constexpr int kClear = 4;
 
 std::string Named(const WrittenSpan& span) {
   return fmt::format("the span [{}, {}, {}]", span.start, span.end, Quoted(span.type));
@@ -35,29 +40,42 @@ absl::StatusOr<std::vector<CharacterSpan>> InBytes(std::string_view text,
   return spans;
 }
 
-// The ends of spans that cut a word, or take in something that is no part of one.
-int CountAwkwardEnds(std::string_view text, std::span<const CharacterSpan> spans) {
-  const auto is_word_at = [text](size_t byte) {
-    if (byte >= text.size()) return false;
-    while (byte > 0 && U8_IS_TRAIL(text[byte])) --byte;
-    return (U_GET_GC_MASK(NextCodePoint(text, byte)) & (U_GC_L_MASK | U_GC_N_MASK | U_GC_M_MASK)) !=
-           0;
+// How unlike a span's end it is to have these characters inside and outside.
+int Awkwardness(UChar32 inside, UChar32 outside) {
+  const auto is_in_word = [](UChar32 character) {
+    return (U_GET_GC_MASK(character) & (U_GC_L_MASK | U_GC_N_MASK | U_GC_M_MASK)) != 0;
   };
-  int count = 0;
-  for (const CharacterSpan& span : spans) {
-    for (const auto& [inside, outside] :
-         {std::pair{span.byte_start, span.byte_start - 1}, {span.byte_end - 1, span.byte_end}})
-      count += !is_word_at(inside) ? 2 : is_word_at(outside) ? 1 : 0;
-  }
-  return count;
+  if (IsSpace(inside)) return kClear;
+  if (!is_in_word(inside)) return 1;
+  UErrorCode error = U_ZERO_ERROR;
+  const bool cuts_word =
+      is_in_word(outside) && uscript_breaksBetweenLetters(uscript_getScript(inside, &error)) == 0;
+  return cuts_word ? kClear - 1 : 0;
+}
+
+int Awkwardness(std::string_view text, std::span<const CharacterSpan> spans) {
+  const auto at = [text](size_t byte) -> UChar32 {
+    if (byte >= text.size()) return ' ';
+    while (byte > 0 && U8_IS_TRAIL(text[byte])) --byte;
+    return NextCodePoint(text, byte);
+  };
+  int sum = 0;
+  for (const auto& [start, end, type] : spans)
+    sum += Awkwardness(at(start), at(start - 1)) + Awkwardness(at(end - 1), at(end));
+  return sum;
 }
 
 }  // namespace
 
 absl::StatusOr<CharacterSpans> PlaceSpans(std::string_view text, std::vector<WrittenSpan> written,
                                           int file_evidence) {
-  std::sort(written.begin(), written.end());
-  written.erase(std::unique(written.begin(), written.end()), written.end());
+  const auto parts = [](const WrittenSpan& span) {
+    return std::tie(span.start, span.end, span.type);
+  };
+  std::ranges::sort(written, {}, parts);
+  written.erase(std::unique(written.begin(), written.end(),
+                            [&](const auto& a, const auto& b) { return parts(a) == parts(b); }),
+                written.end());
   for (size_t index = 0; index < written.size(); ++index) {
     const WrittenSpan& span = written[index];
     if (span.start >= span.end) return Invalid("{} is empty; its end is exclusive", Named(span));
@@ -69,19 +87,23 @@ absl::StatusOr<CharacterSpans> PlaceSpans(std::string_view text, std::vector<Wri
   }
 
   CharacterSpans placed;
-  auto spans = InBytes(text, written, false);
-  if (auto other = InBytes(text, written, true); other.ok()) {
-    placed.evidence =
-        !spans.ok() ? 1 : CountAwkwardEnds(text, *spans) - CountAwkwardEnds(text, *other);
-    const bool differs =
-        !spans.ok() || (!written.empty() && spans->back().byte_end != other->back().byte_end);
-    placed.in_utf16 =
-        !spans.ok() || (differs && (file_evidence != 0 ? file_evidence : placed.evidence) > 0);
-    if (placed.in_utf16) spans = std::move(other);
+  auto in_code_points = InBytes(text, written, false);
+  auto in_units = InBytes(text, written, true);
+  if (in_code_points.ok() && in_units.ok()) {
+    placed.evidence = Awkwardness(text, *in_code_points) - Awkwardness(text, *in_units);
+  } else if (in_units.ok()) {
+    // It may be that they simply overrun.
+    placed.evidence = Awkwardness(text, *in_units) < kClear - 1 ? kClear : 0;
   } else {
-    placed.evidence = -1;
+    placed.evidence = -kClear;
   }
-  CHAINTAG_ASSIGN(placed.spans, std::move(spans));
+  const bool differ =
+      in_units.ok() &&
+      (!in_code_points.ok() ||
+       (!written.empty() && in_code_points->back().byte_end != in_units->back().byte_end));
+  const int evidence = file_evidence + placed.evidence;
+  placed.in_utf16 = differ && evidence >= kClear - 1;
+  CHAINTAG_ASSIGN(placed.spans, std::move(placed.in_utf16 ? in_units : in_code_points));
 
   for (size_t index = 0; CharacterSpan & span : placed.spans) {
     const std::string_view whole = text.substr(span.byte_start, span.byte_end - span.byte_start);

@@ -15,8 +15,6 @@ struct WrittenSpan {
   uint64_t start;
   uint64_t end;
   std::string_view type;
-
-  auto operator<=>(const WrittenSpan&) const = default;
 };
 
 struct CharacterSpan {
@@ -33,8 +31,8 @@ struct CharacterSpans {
   int evidence = 0;
 };
 
-// `file_evidence` is the sum of other texts' of the same file, which decides the unit unless it is
-// 0.
+// They count code points unless their evidence and `file_evidence`, the sum over the first texts of
+// their file, clearly say otherwise.
 absl::StatusOr<CharacterSpans> PlaceSpans(std::string_view text, std::vector<WrittenSpan> written,
                                           int file_evidence);
 

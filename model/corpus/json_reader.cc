@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/core/text.h"
 #include "model/corpus/json_values.h"
 #include "model/corpus/json_writer.h"
 
@@ -43,7 +44,7 @@ absl::StatusOr<WrittenSpan> ReadSpan(JsonValue json, Arena& storage) {
     return Invalid(R"(expected a span such as [0, 3, "PER"], but found {})",
                    Quoted(simdjson::minify(json)));
   }
-  span.type = storage.Keep(span.type);
+  span.type = storage.Keep(TrimSpace(span.type));
   return span;
 }
 
@@ -350,6 +351,10 @@ absl::Status WithLine(std::string_view line, Record& record, const Read& read_mo
   size_t name_budget = kNameBytesPerByte * line.size();
   return WithObject(line, kDefaultJsonDepth, [&](JsonObject object) {
     CHAINTAG_TRY(SequenceReader(record, name_budget).Read(object, true));
+    Sequence& sequence = record.sequence;
+    // Labelled tokens may say what text they came from.
+    if (sequence.Width() != 0 && !sequence.labels.empty())
+      record.clues.text = std::exchange(sequence.text, std::nullopt);
     return read_more(object);
   });
 }
@@ -388,11 +393,8 @@ absl::Status ReadJsonLine(std::string_view line, Record& record) {
 
 absl::Status ReadLabelledJsonLine(std::string_view line, int file_evidence, Record& record) {
   return WithLine(line, record, [&](JsonObject object) {
-    Sequence& sequence = record.sequence;
-    if (!sequence.text) return absl::OkStatus();
-    if (sequence.labels.empty()) return ReadSpans(object, file_evidence, record);
-    if (sequence.Width() != 0) record.clues.text = std::exchange(sequence.text, std::nullopt);
-    return absl::OkStatus();
+    const bool may_have_spans = record.sequence.text && record.sequence.labels.empty();
+    return may_have_spans ? ReadSpans(object, file_evidence, record) : absl::OkStatus();
   });
 }
 

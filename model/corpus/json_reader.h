@@ -16,7 +16,7 @@ inline constexpr size_t kDefaultJsonDepth = 64;
 // Fills a cleared record, which then owns its strings. Members that mean nothing here are kept to
 // be echoed, as the id is.
 absl::Status ReadJsonLine(std::string_view line, Record& record);
-// The same for labelled data, in which text may have spans for labels, or come with its tokens.
+// The same for labelled data, in which text may have spans for labels.
 // `file_evidence` is as for PlaceSpans.
 absl::Status ReadLabelledJsonLine(std::string_view line, int file_evidence, Record& record);
 

@@ -137,16 +137,19 @@ class JsonlSyntax final : public Syntax {
  public:
   explicit JsonlSyntax(bool needs_labels) : needs_labels_(needs_labels) {}
 
+  // Texts whose offsets show their unit may be rare, so it reads on until it has some.
   absl::StatusOr<bool> Settle(Cursor& sample) override {
-    int evidence = 0;
+    constexpr int kEnoughEvidence = 20;
+    constexpr size_t kMostBytes = size_t{16} << 20;
+    if (!needs_labels_) return true;
     Record record;
-    for (Cursor cursor = sample; needs_labels_ && !cursor.rest.empty();) {
-      CHAINTAG_TRY(Parse(cursor, record));
-      if (record.is_sequence && !record.spans) break;
-      if (record.spans) evidence += record.spans->evidence;
+    for (Cursor cursor = sample; !cursor.rest.empty();) {
+      if (!ReadLabelledJsonLine(TakeLine(cursor, record), 0, record).ok()) continue;
+      if (!record.spans) return true;
+      utf16_evidence_ += record.spans->evidence;
     }
-    utf16_evidence_ = evidence;
-    return true;
+    return std::abs(utf16_evidence_) >= kEnoughEvidence ||
+           (sampled_bytes_ += sample.rest.size()) >= kMostBytes;
   }
 
   absl::Status Parse(Cursor& cursor, Record& record) const override {
@@ -166,6 +169,7 @@ class JsonlSyntax final : public Syntax {
  private:
   const bool needs_labels_;
   int utf16_evidence_ = 0;
+  size_t sampled_bytes_ = 0;
 };
 
 }  // namespace

@@ -4,7 +4,8 @@ chaintag_library(trainer
   objective.cc online.cc optimizer.cc problem.cc scheme_choice.cc sgd.cc text_evaluation.cc trainer.cc
   training_data.cc tuner.cc weight_choice.cc
   splitting/made_up_texts.cc splitting/rule_learning.cc splitting/span_tally.cc
-  splitting/span_tokenizer.cc splitting/splitter_training.cc splitting/tokenizer_choice.cc
+  splitting/span_tokenizer.cc splitting/span_words.cc
+  splitting/splitter_training.cc splitting/tokenizer_choice.cc
   SIMD vector_math.cc
   PUBLIC chaintag::tagger
   PRIVATE spdlog::spdlog)

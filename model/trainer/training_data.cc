@@ -152,8 +152,7 @@ class Reader {
   bool WantsText() {
     if (reads_dev_) return builder_.input().TakesTextAlone();
     constexpr size_t kEnoughToMeasure = 20'000;
-    constexpr size_t kEnoughToLearn = 1'000'000;
-    return kept_words_ < (MayLearnSplitting(options_) ? kEnoughToLearn : kEnoughToMeasure);
+    return kept_words_ < (MayLearnSplitting(options_) ? kEnoughWordsToLearn : kEnoughToMeasure);
   }
 
   void Keep(WordedText text, const Record& record, const std::string& file) {

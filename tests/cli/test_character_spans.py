@@ -46,6 +46,7 @@ def spans_in(model, lines):
         (["[12 Main St.,|STREET] [Troy|CITY]", "[Rome,|CITY] NY"], "whitespace"),
         (["[Ada|PER] saw [New York|LOC].", "Hello, [Bo|PER]!"], "words"),
         (["[Ada|PER]'s in [Rome|LOC].", "It's [Bo|PER]'s, e.g. 3.5"], "learned"),
+        (["גר ב[ירושלים|LOC] מזמן", "ב[חיפה|LOC] ול[דן|PER]", "[בת ים|LOC] יפה"], "learned"),
         (["我在[北京|LOC]大学", "[上海|LOC]人很多", "他是[中|LOC]国人"], "characters"),
     ],
 )
@@ -79,6 +80,13 @@ def test_spans_are_labelled_in_the_scheme_that_is_asked_for(model, scheme, label
     assert tag_json(model, [line])[0]["labels"] == labels.split()
 
 
+def test_spans_may_repeat_come_in_any_order_and_have_padded_types(model):
+    spans = [[4, 7, " PER "], [0, 3, "PER"], {"start_offset": 4, "end_offset": 7, "label": "PER"}]
+    line = {"text": "Ada Bob", "label": spans}
+    train_on(model, [line])
+    assert spans_in(model, [line]) == [[[0, 3, "PER"], [4, 7, "PER"]]]
+
+
 def test_offsets_in_utf16_units_give_the_same_model(tmp_path, model):
     # By itself the last could be in either unit.
     texts = ["🙂 [Oslo|LOC], too, thanked [Bo|PER].", "🙂🙂 [Ada|PER] ran", "🙂我在[北京|LOC]大学"]
@@ -87,6 +95,24 @@ def test_offsets_in_utf16_units_give_the_same_model(tmp_path, model):
     log = train_on(other, [annotated(text, utf16=True) for text in texts])
     assert "the offsets of 12 texts are read as UTF-16 units" in log
     assert other.read_bytes() == model.read_bytes()
+
+
+def test_one_unit_holds_for_a_whole_file(tmp_path, model):
+    tweet = "so fun 🎉 thanks [@al|USER] for [#nyc|TAG] today"
+    train_on(model, [annotated(tweet, utf16=True)])
+    assert spans_in(model, [annotated(tweet)]) == [annotated(tweet)["label"]]
+    assert "UTF-16" not in train_on(model, [annotated("😀，去[北京|LOC]了")])
+    lines = [annotated(tweet)] * 3 + [{"text": "😀 Oslo", "label": [[3, 7, "LOC"]]}]
+    data = write(tmp_path / "data.jsonl", to_jsonl(lines))
+    assert f"{data}:4: the span [3, 7" in refusal("train", data, "-m", model)
+
+
+def test_a_warm_start_replaces_words_if_they_miss_the_spans(tmp_path, model):
+    earlier = tmp_path / "earlier.ctag"
+    assert "tokeniser: words" in train_on(earlier, [annotated("Hello, [Bo|PER]!")])
+    lines = [annotated("It is [Bo|PER]'s.")]
+    assert "tokeniser: learned" in train_on(model, lines, "--init", earlier)
+    assert spans_in(model, lines) == [lines[0]["label"]]
 
 
 def test_a_span_that_does_not_fit_is_reported_and_counts_against_the_model(tmp_path, model):

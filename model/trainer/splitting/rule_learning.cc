@@ -104,13 +104,21 @@ class RuleLearner {
   }
 
   void LearnExpansions(std::span<const WordedText> texts) {
+    constexpr double kOftenPlain = 0.03;
+    if (expansions_.empty()) return;
+    absl::flat_hash_map<std::string, Share> shares;
     for (const auto& [token, counts] : expansions_) {
       rules_.expansions[token] = Commonest(counts).first;
-      rules_.always.insert(token);
+      for (const auto& [words, count] : counts) shares[token].Add(false, count);
     }
     for (const WordedText& text : texts) {
-      for (size_t position = 0; position < text.size() && !rules_.always.empty(); ++position)
-        rules_.always.erase(Folded(text.WordAt(position)));
+      for (size_t position = 0; position < text.size(); ++position) {
+        const auto share = shares.find(Folded(text.WordAt(position)));
+        if (share != shares.end()) share->second.Add(true);
+      }
+    }
+    for (const auto& [token, share] : shares) {
+      if (!share.Reaches(kOftenPlain)) rules_.always.insert(token);
     }
   }
 

@@ -84,6 +84,14 @@ std::string_view TypeTexts(std::span<WordedText> texts, bool are_characters) {
 
 std::string Percent(double share) { return fmt::format("{:.2f}%", 100 * share); }
 
+void LogChoice(Tokenizer tokenizer, double fit, std::string_view source) {
+  constexpr double kPoor = 0.95;
+  spdlog::log(fit < kPoor ? spdlog::level::warn : spdlog::level::info,
+              "tokeniser: {}, which finds {} of the data's words in {}{}", NameOf(tokenizer),
+              Percent(fit), source,
+              fit < kPoor ? ". Raw text will be tagged less well than tokens" : "");
+}
+
 bool EndsSentence(std::string_view token) {
   for (size_t index = 0, characters = 0; index < token.size(); ++characters) {
     const bool is_stop = u_hasBinaryProperty(NextCodePoint(token, index), UCHAR_S_TERM) != 0;
@@ -152,16 +160,12 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizer(std::span<WordedText> texts, Tok
     return TokenizerChoice();
   }
   const std::string_view source = TypeTexts(texts, presumed == Tokenizer::kCharacters);
-  if (!given && presumed == Tokenizer::kCharacters) given = {{Tokenizer::kCharacters}};
+  if (!given && presumed == Tokenizer::kCharacters)
+    given = TokenizerChoice{{Tokenizer::kCharacters}};
   if (given) {
     CHAINTAG_ASSIGN(const double fit, FitOf(*given, texts));
-    // An earlier model may have `words` for no better reason than that it was the default.
-    if (options.tokenizer || given->name.kind != Tokenizer::kWords || fit >= kFits) {
-      constexpr double kPoor = 0.95;
-      spdlog::log(fit < kPoor ? spdlog::level::warn : spdlog::level::info,
-                  "tokeniser: {}, which finds {} of the data's words in {}{}",
-                  NameOf(given->name.kind), Percent(fit), source,
-                  fit < kPoor ? ". Raw text will be tagged less well than tokens" : "");
+    if (!MayReplace(*given, options) || fit >= kFits) {
+      LogChoice(given->name.kind, fit, source);
       return *given;
     }
   }
@@ -171,17 +175,15 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizer(std::span<WordedText> texts, Tok
   if (const double fit = std::max(by_whitespace, by_words); fit >= kFits && !options.tokenizer) {
     // Where the data has no punctuation, what users type may well have some.
     const Tokenizer fixed = by_whitespace > by_words ? Tokenizer::kWhitespace : Tokenizer::kWords;
-    spdlog::info("tokeniser: {}, which finds {} of the data's words in {}", NameOf(fixed),
-                 Percent(fit), source);
+    LogChoice(fixed, fit, source);
     return TokenizerChoice{{fixed}};
   }
   TokenizerChoice choice{{Tokenizer::kLearned}};
   CHAINTAG_ASSIGN(choice.learned, LearnTokenizer(texts, options));
   CHAINTAG_ASSIGN(const double fit, FitOf(choice, texts));
-  spdlog::info(
-      "tokeniser: learned, which finds {} of the data's words in {}, where whitespace finds {} and "
-      "words {}",
-      Percent(fit), source, Percent(by_whitespace), Percent(by_words));
+  LogChoice(Tokenizer::kLearned, fit,
+            fmt::format("{}, where whitespace finds {} and words {}", source,
+                        Percent(by_whitespace), Percent(by_words)));
   return choice;
 }
 

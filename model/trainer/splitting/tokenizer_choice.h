@@ -8,6 +8,8 @@
 
 namespace chaintag {
 
+inline constexpr size_t kEnoughWordsToLearn = 1'000'000;
+
 struct TokenizerChoice {
   NamedTokenizer name;
   Splitting learned = {};
@@ -18,6 +20,11 @@ struct TokenizerChoice {
 
 // The one that the user names or, failing that, the earlier model's if it is to be kept.
 std::optional<TokenizerChoice> GivenTokenizer(const TrainOptions& options, const Model* init);
+
+// An earlier model may have `words` for no better reason than that it was the default.
+inline bool MayReplace(const TokenizerChoice& given, const TrainOptions& options) {
+  return !options.tokenizer && given.name.kind == Tokenizer::kWords;
+}
 
 // For data of tokens, which `presumed` says are characters or not. Types the texts that the data
 // did not give.

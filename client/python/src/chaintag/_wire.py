@@ -7,7 +7,17 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, message_factory
 
-from chaintag._types import Explanation, Input, Model, Options, Path, Result, Sentence, Span
+from chaintag._types import (
+    ChaintagError,
+    Explanation,
+    Input,
+    Model,
+    Options,
+    Path,
+    Result,
+    Sentence,
+    Span,
+)
 
 # Built from the descriptor when imported, so that no generated code ties us to one protobuf.
 _MESSAGES = message_factory.GetMessages(
@@ -156,6 +166,10 @@ def read_result(message: Any, sequence: Input, options: Options) -> Result:
             result.utf16_offsets = _pairs(message.utf16_offsets)
         if options.sentences:
             result.sentences = [_sentence(span) for span in message.sentences]
+        # A server passes over the options that it does not know.
+        if result.tokens and [] in (result.utf16_offsets, result.sentences):
+            cause = "the server is too old for sentences and UTF-16 offsets; upgrade it"
+            raise ChaintagError(cause, "UNIMPLEMENTED")
     if options.confidence:
         result.confidence = list(message.confidence)
         result.log_probability = message.log_probability
