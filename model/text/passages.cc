@@ -21,12 +21,12 @@ std::string_view KindOf(char shape, bool starts_chunk, bool ends_chunk) {
 
 [[gnu::always_inline]] inline PassageFinder::Known& PassageFinder::Recall(std::string_view chunk) {
   const WordKey key = WordKey::Of(chunk);
-  Known& known = known_[key.Spread() % kRemembered];
-  if (known.key != key) {
-    const auto [cuts, status, first_shape, last_shape] = rules_.Judge(chunk, scratch_);
-    known = {key, cuts, 0, 0, status, first_shape, last_shape};
-  }
-  return known;
+  auto& [first, second] = known_[key.Spread() % kPairs];
+  if (first.key == key) return first;
+  if (second.key == key) return second;
+  if (second.next_kind != 0 || first.next_kind == 0) first = second;
+  const auto [cuts, status, first_shape, last_shape] = rules_.Judge(chunk, scratch_);
+  return second = {key, cuts, 0, 0, status, first_shape, last_shape};
 }
 
 bool PassageFinder::Joins(size_t index, char last_shape) {
@@ -89,6 +89,8 @@ void PassageFinder::Split(std::string_view text, size_t limit, Column& words, De
 
 [[gnu::noinline]] bool PassageFinder::TakeChunk(size_t& index, Column& words, Decide decide) {
   const std::string_view chunk = chunks_[index];
+  // A chunk of this size is one passage.
+  constexpr size_t kMostBytesRemembered = 1'024;
   Known known = Recall(chunk);
   const bool is_ambiguous = known.status == Verdict::kAmbiguous;
   if (Joins(index, known.last_shape)) return TakePassage(index, is_ambiguous, words, decide);
@@ -97,14 +99,17 @@ void PassageFinder::Split(std::string_view text, size_t limit, Column& words, De
     return true;
   }
   if (!TakePassage(index, is_ambiguous, words, decide)) return false;
-  if (!remembers_ || is_ambiguous || chunk.size() > Verdict::kMostBytesCut) return true;
+  if (!remembers_ || is_ambiguous || chunk.size() > kMostBytesRemembered) return true;
 
   known.cuts = known.tied = known.expanded = 0;
   known.next_kind = KindAfter(index);
   for (size_t atom = 0; atom < passage_.atoms.size(); ++atom) {
-    const uint32_t bit = uint32_t{1} << (passage_.atoms[atom].data() - chunk.data());
+    const size_t byte = passage_.atoms[atom].data() - chunk.data();
     const WordStart start = passage_.starts[atom];
-    known.cuts |= start != WordStart::kNone && atom > 0 ? bit : 0;
+    if (start == WordStart::kNone) continue;
+    if (byte >= Verdict::kMostBytesCut) return true;
+    const uint32_t bit = uint32_t{1} << byte;
+    known.cuts |= atom > 0 ? bit : 0;
     known.tied |= start == WordStart::kTied ? bit : 0;
     known.expanded |= start == WordStart::kExpanded ? bit : 0;
   }

@@ -53,7 +53,7 @@ class PassageFinder {
 
   // If it `remembers`, a decision must follow from the passage's columns, and may be used again.
   PassageFinder(const ChunkRules& rules, bool remembers)
-      : rules_(rules), remembers_(remembers), known_(kRemembered) {}
+      : rules_(rules), remembers_(remembers), known_(kPairs) {}
 
   // Overwrites `words`. It may stop once it has more than `limit`, or if there are more chunks than
   // that, which then count as the words.
@@ -62,10 +62,10 @@ class PassageFinder {
   const std::vector<Mark>& marks() const { return marks_; }
 
  private:
-  static constexpr size_t kRemembered = 4'096;
+  static constexpr size_t kPairs = 8'192;
   // What is known of a chunk. Once an open one has been decided, the masks are those of that
   // decision.
-  struct alignas(32) Known {
+  struct Known {
     WordKey key{};
     uint32_t cuts = 0;
     uint32_t tied = 0;
@@ -74,6 +74,11 @@ class PassageFinder {
     char first_shape = 0;
     char last_shape = 0;
     char next_kind = 0;  // For which it was decided, or 0.
+  };
+  // A cache line. A decision is kept before a mere verdict, which costs less to find again.
+  struct alignas(64) KnownPair {
+    Known first;
+    Known second;
   };
   // Where an atom starts in `folded_` and in `shapes_`.
   struct Place {
@@ -95,7 +100,7 @@ class PassageFinder {
 
   const ChunkRules& rules_;
   const bool remembers_;
-  std::vector<Known> known_;
+  std::vector<KnownPair> known_;
   Column chunks_;
   std::vector<Mark> marks_;
   Passage passage_;

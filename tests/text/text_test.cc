@@ -96,8 +96,8 @@ TEST(PassageFinderTest, ItsShortCutsChangeNothing) {
   size_t passages = 0;
   for (size_t round = 0; round < 20'000; ++round) {
     std::string text;
-    for (size_t size = 1 + random.Below(30); size-- > 0;)
-      text += "aabbntAB,.()   "[random.Below(15)];
+    for (size_t size = 1 + random.Below(45); size-- > 0;)
+      text += "aabbntAB,.()   "[random.Below(round % 9 == 0 ? 12 : 15)];
     Column words;
     Column expected;
     std::vector<const char*> open;
