@@ -8,6 +8,6 @@ chaintag_library(trainer
   splitting/splitter_training.cc splitting/tokenizer_choice.cc
   SIMD vector_math.cc
   PUBLIC chaintag::tagger
-  PRIVATE spdlog::spdlog)
+  PRIVATE absl::strings spdlog::spdlog)
 # Lets the compiler vectorise loops that choose between two floats.
 target_compile_options(chaintag_trainer PRIVATE -fno-trapping-math)

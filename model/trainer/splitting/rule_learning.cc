@@ -1,5 +1,7 @@
 #include "model/trainer/splitting/rule_learning.h"
 
+#include <absl/strings/ascii.h>
+
 #include "model/features/tokenizer.h"
 #include "model/trainer/splitting/word_starts.h"
 
@@ -19,6 +21,13 @@ struct Share {
     return against != 0 && static_cast<double>(against) >= share * static_cast<double>(seen);
   }
 };
+
+// Whether that many distinct chunks, so seldom against a rule, are enough to settle others by it.
+bool Settles(const Share& chunks) {
+  constexpr size_t kFewestChunks = 10;
+  constexpr double kTooOften = 0.01;
+  return chunks.seen >= kFewestChunks && !chunks.Reaches(kTooOften);
+}
 
 // One way in which a chunk was split.
 struct Sighting {
@@ -80,6 +89,7 @@ class RuleLearner {
     LearnRuns();
     LearnEndsWithMarks();
     LearnCuts();
+    LearnCutsOfMarks();
     LearnDoubts();
     return std::move(rules_);
   }
@@ -190,8 +200,6 @@ class RuleLearner {
   }
 
   void LearnCuts() {
-    constexpr double kTooOften = 0.01;
-    constexpr size_t kFewestChunks = 10;
     std::map<std::string, std::map<std::string, size_t>> by_shapes;
     for (const auto& [sighting, count] : sightings_) {
       if (!sighting.cuts.empty() && sighting.shapes.size() <= ChunkRules::kMostRunsInShape)
@@ -201,9 +209,39 @@ class RuleLearner {
       const std::string& usual = Commonest(counts).first;
       Share share;
       for (const auto& [cuts, count] : counts) share.Add(cuts != usual, count);
-      if (share.seen >= kFewestChunks && !share.Reaches(kTooOften) &&
-          usual.find('t') == std::string::npos)
-        rules_.cuts[shapes] = usual;
+      if (Settles(share) && usual.find('t') == std::string::npos) rules_.cuts[shapes] = usual;
+    }
+  }
+
+  // Prose has many more mixes of quotes, brackets and stops around a word than any data shows. They
+  // are settled too, if each mark nearly always comes off what it stands beside.
+  void LearnCutsOfMarks() {
+    constexpr size_t kMostRuns = 4;
+    constexpr std::string_view kWords = "axAUX";
+    std::map<std::string, Share> joints;
+    std::set<std::string> contradicted;
+    for (const auto& [sighting, count] : sightings_) {
+      const std::string& shapes = sighting.shapes;
+      if (sighting.cuts.find_first_not_of('1') != std::string::npos) contradicted.insert(shapes);
+      if (std::ranges::count_if(shapes, absl::ascii_isalpha) != 1) continue;
+      for (size_t joint = 0; joint < sighting.cuts.size(); ++joint)
+        joints[shapes.substr(joint, 2)].Add(sighting.cuts[joint] != '1');
+    }
+    std::erase_if(joints, [](const auto& joint) { return !Settles(joint.second); });
+    std::set<std::string> grown;
+    for (const char word : kWords) grown.emplace(1, word);
+    for (size_t runs = 2; runs <= kMostRuns; ++runs) {
+      for (const std::string& shapes : std::exchange(grown, {})) {
+        for (const auto& [joint, share] : joints) {
+          if (joint[0] == shapes.back() && absl::ascii_ispunct(joint[1]))
+            grown.insert(shapes + joint[1]);
+          if (joint[1] == shapes.front() && absl::ascii_ispunct(joint[0]))
+            grown.insert(joint[0] + shapes);
+        }
+      }
+      for (const std::string& shapes : grown) {
+        if (!contradicted.contains(shapes)) rules_.cuts.try_emplace(shapes, runs - 1, '1');
+      }
     }
   }
 
