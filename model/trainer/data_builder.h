@@ -22,6 +22,8 @@ class DataBuilder {
   absl::Status SettleIfSampled();
 
   const Examples& examples() const { return examples_; }
+  // Once training has ended.
+  Scheme scheme() const { return info_.labels.scheme(); }
   // The features depend on whether its tokeniser is `characters`, and on nothing else of that. One
   // that is set before the first Add is kept.
   InputSpec& input() { return info_.input; }

@@ -136,6 +136,7 @@ class Reader {
   }
 
   Scheme SchemeOfSpans() const {
+    if (reads_dev_) return builder_.scheme();
     if (options_.scheme) return *options_.scheme;
     return init_ != nullptr ? init_->info.labels.scheme() : Scheme::kBio;
   }

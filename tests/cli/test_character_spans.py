@@ -80,6 +80,13 @@ def test_spans_are_labelled_in_the_scheme_that_is_asked_for(model, scheme, label
     assert tag_json(model, [line])[0]["labels"] == labels.split()
 
 
+def test_a_dev_file_of_spans_takes_the_scheme_of_the_training_data(tmp_path, model):
+    dev = write(tmp_path / "dev.jsonl", to_jsonl([annotated("[x y|A] w [z|A]")]))
+    report = train(model, "-", "--dev", dev, stdin="x B-A\ny E-A\nw O\nz S-A\n\n" * 4)
+    assert report["dev_score"] == report["dev_text_score"] == 1
+    assert evaluate(model, dev)["accuracy"] == 1
+
+
 def test_spans_may_repeat_come_in_any_order_and_have_padded_types(model):
     spans = [[4, 7, " PER "], [0, 3, "PER"], {"start_offset": 4, "end_offset": 7, "label": "PER"}]
     line = {"text": "Ada Bob", "label": spans}
