@@ -40,6 +40,13 @@ inline size_t CountCodePoints(std::string_view text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return !U8_IS_TRAIL(byte); });
 }
 
+// That many of its last code points, or all if it has fewer.
+inline std::string_view LastCodePoints(std::string_view text, size_t count) {
+  size_t start = text.size();
+  for (size_t taken = 0; taken < count && start > 0;) taken += U8_IS_TRAIL(text[--start]) ? 0 : 1;
+  return text.substr(start);
+}
+
 inline bool IsAscii(std::string_view text) {
   constexpr size_t kWord = sizeof(uint64_t);
   uint64_t bits = 0;

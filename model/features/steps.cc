@@ -139,11 +139,8 @@ absl::StatusOr<TextFunction> CompileCountStep(const Step& step) {
       return text.substr(0, end);
     };
   }
-  return [count](std::string_view text, std::string& /*out*/) {
-    size_t start = text.size();
-    for (size_t taken = 0; taken < count && start > 0;) taken += U8_IS_TRAIL(text[--start]) ? 0 : 1;
-    return text.substr(start);
-  };
+  return
+      [count](std::string_view text, std::string& /*out*/) { return LastCodePoints(text, count); };
 }
 
 absl::StatusOr<TextFunction> CompileRegexStep(const Step& step) {

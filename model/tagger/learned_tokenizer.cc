@@ -36,7 +36,8 @@ absl::Status LearnedTokenizer::Split(std::string_view text, size_t limit, bool i
   if (words.size() > limit) return TooManyPositions(limit);
   LocateTokens(text, words, in_code_points, out.tokens);
   if (!finder_.marks().empty()) ApplyMarks(words, out);
-  return absl::OkStatus();
+  // Expanding tokens adds words.
+  return words.size() > limit ? TooManyPositions(limit) : absl::OkStatus();
 }
 
 void LearnedTokenizer::ApplyMarks(Column& words, Tokenization& out) {

@@ -53,16 +53,16 @@ absl::Status TextSplitter::SplitWords(std::string_view text, Column& words, Toke
   if (splitting_.tokenizer == Tokenizer::kLearned) {
     if (!learned_)
       learned_ = std::make_unique<LearnedTokenizer>(splitting_.rules, splitting_.words);
-    CHAINTAG_TRY(learned_->Split(text, limit, in_code_points, words, out, stop));
-  } else {
-    if (splitting_.tokenizer == Tokenizer::kRegex) {
-      splitting_.regex.Tokenize(text, words, limit);
-    } else {
-      Tokenize(splitting_.tokenizer, text, words, limit);
-    }
-    if (words.size() <= limit) LocateTokens(text, words, in_code_points, out.tokens);
+    return learned_->Split(text, limit, in_code_points, words, out, stop);
   }
-  return words.size() > limit ? TooManyPositions(limit) : absl::OkStatus();
+  if (splitting_.tokenizer == Tokenizer::kRegex) {
+    splitting_.regex.Tokenize(text, words, limit);
+  } else {
+    Tokenize(splitting_.tokenizer, text, words, limit);
+  }
+  if (words.size() > limit) return TooManyPositions(limit);
+  LocateTokens(text, words, in_code_points, out.tokens);
+  return absl::OkStatus();
 }
 
 absl::Status TextSplitter::SplitSentences(std::string_view text, std::vector<TextRange>& sentences,

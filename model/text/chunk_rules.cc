@@ -107,9 +107,8 @@ uint8_t ChunkRules::FlagsOf(std::string_view folded) const {
 }
 
 std::string_view ChunkRules::EndingOf(std::string_view run, size_t length) {
-  size_t start = run.size();
-  for (size_t taken = 0; taken < length && start > 0;) taken += U8_IS_TRAIL(run[--start]) ? 0 : 1;
-  return start == 0 ? "" : run.substr(start);
+  const std::string_view ending = LastCodePoints(run, length);
+  return ending.size() == run.size() ? "" : ending;
 }
 
 uint8_t ChunkRules::FlagsOf(const CharacterRun& run, std::string& scratch) const {

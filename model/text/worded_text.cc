@@ -58,10 +58,9 @@ bool FindTokens(std::string_view text, std::span<const Token> tokens, const Colu
 
 // Chinese and Japanese put no space between sentences.
 bool EndsWide(std::string_view text) {
-  size_t start = text.size();
-  while (start > 0 && U8_IS_TRAIL(text[--start])) {
-  }
-  const int width = u_getIntPropertyValue(NextCodePoint(text, start), UCHAR_EAST_ASIAN_WIDTH);
+  size_t index = 0;
+  const int width =
+      u_getIntPropertyValue(NextCodePoint(LastCodePoints(text, 1), index), UCHAR_EAST_ASIAN_WIDTH);
   return (width == U_EA_WIDE || width == U_EA_FULLWIDTH) &&
          text.find(' ') == std::string_view::npos;
 }

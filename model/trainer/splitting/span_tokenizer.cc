@@ -36,12 +36,15 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizerForSpans(std::span<const Annotate
                                                         const Model* init) {
   size_t spans = 0;
   for (const AnnotatedText& annotated : texts) spans += annotated.labels.spans.size();
-  const auto chosen = [&](TokenizerChoice choice) -> absl::StatusOr<TokenizerChoice> {
-    if (choice.name.kind == Tokenizer::kNone) return choice;
-    CHAINTAG_ASSIGN(const SpanFit fit, SpanFitOf(choice, texts));
+  const auto logged = [spans](TokenizerChoice choice, const SpanFit& fit) {
     spdlog::info("tokeniser: {}, which makes {} and fits {} of {}", NameOf(choice.name.kind),
                  Counted(fit.tokens, "token"), spans - fit.misfits, Counted(spans, "span"));
     return choice;
+  };
+  const auto chosen = [&](TokenizerChoice choice) -> absl::StatusOr<TokenizerChoice> {
+    if (choice.name.kind == Tokenizer::kNone) return choice;
+    CHAINTAG_ASSIGN(const SpanFit fit, SpanFitOf(choice, texts));
+    return logged(std::move(choice), fit);
   };
   const std::optional<TokenizerChoice> given = GivenTokenizer(options, init);
   if (given && !MayReplace(*given, options)) return chosen(*given);
@@ -56,8 +59,8 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizerForSpans(std::span<const Annotate
     CHAINTAG_ASSIGN(const SpanFit words, SpanFitOf({{Tokenizer::kWords}}, texts));
     // Where they make the same tokens, nothing shows that spaces are enough.
     if (!given && whitespace.misfits <= most_misfits && whitespace.tokens < words.tokens)
-      return chosen({{Tokenizer::kWhitespace}});
-    if (words.misfits <= most_misfits) return chosen({{Tokenizer::kWords}});
+      return logged({{Tokenizer::kWhitespace}}, whitespace);
+    if (words.misfits <= most_misfits) return logged({{Tokenizer::kWords}}, words);
     // An earlier model's features are those of words.
     if (!given && inner.syllabic > inner.spaced + inner.unspaced + spans / 20)
       return chosen({{Tokenizer::kCharacters}});
