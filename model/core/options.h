@@ -11,7 +11,7 @@ namespace chaintag {
 
 enum class Decoding {
   kViterbi,    // The likeliest path.
-  kPosterior,  // The likeliest label at each position.
+  kPosterior,  // The likeliest label at each position, within an enforced scheme.
 };
 
 template <>

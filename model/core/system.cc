@@ -6,9 +6,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <thread>
 #include <vector>
+
+#include "model/core/text.h"
 
 namespace chaintag {
 namespace {
@@ -21,27 +24,53 @@ std::vector<double> NumbersIn(const std::string& path) {
   return numbers;
 }
 
-}  // namespace
-
-size_t AvailableCores(const std::string& control_group) {
-  cpu_set_t allowed;
-  const size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                           ? CPU_COUNT(&allowed)
-                           : std::thread::hardware_concurrency();
-  // A quota and its period: in one file under version 2 of control groups, in two under version 1.
-  std::vector<double> quota = NumbersIn(control_group + "/cpu.max");
-  for (const char* name : {"/cpu/cpu.cfs_quota_us", "/cpu/cpu.cfs_period_us"}) {
-    for (const double number : NumbersIn(control_group + name)) quota.push_back(number);
+// The folders of the process's own control group and of all above it, in version 2 and in version
+// 1's tree for one controller. In a container, only the top may exist.
+std::vector<std::string> ControlGroups(const std::string& root, const std::string& controller) {
+  const std::string version2 = root + "/sys/fs/cgroup";
+  const std::string version1 = version2 + "/" + controller;
+  std::vector<std::string> folders{version2, version1};
+  std::ifstream memberships(root + "/proc/self/cgroup");
+  // Each line is NUMBER:CONTROLLERS:PATH.
+  for (std::string line; std::getline(memberships, line);) {
+    std::string_view rest = line;
+    TakeUntil(rest, ':');
+    const std::string controllers = fmt::format(",{},", TakeUntil(rest, ':'));
+    const bool is_version2 = controllers == ",,";
+    if (!is_version2 && controllers.find("," + controller + ",") == std::string::npos) continue;
+    for (std::filesystem::path group = rest; group.has_relative_path(); group = group.parent_path())
+      folders.push_back((is_version2 ? version2 : version1) + group.string());
   }
-  return quota.size() < 2 ? cores
-                          : std::min(cores, static_cast<size_t>(std::ceil(quota[0] / quota[1])));
+  return folders;
 }
 
-size_t TotalMemory(const std::string& control_group) {
+}  // namespace
+
+size_t AvailableCores(const std::string& root) {
+  cpu_set_t allowed;
+  size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : std::thread::hardware_concurrency();
+  for (const std::string& group : ControlGroups(root, "cpu")) {
+    // A quota and its period: in one file under version 2, in two under version 1.
+    std::vector<double> quota;
+    for (const char* name : {"/cpu.max", "/cpu.cfs_quota_us", "/cpu.cfs_period_us"}) {
+      for (const double number : NumbersIn(group + name)) quota.push_back(number);
+    }
+    if (quota.size() >= 2)
+      cores = std::min(cores, static_cast<size_t>(std::ceil(quota[0] / quota[1])));
+  }
+  return cores;
+}
+
+size_t TotalMemory(const std::string& root) {
   size_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const char* name : {"/memory.max", "/memory/memory.limit_in_bytes"}) {
-    for (const double limit : NumbersIn(control_group + name))
-      bytes = static_cast<size_t>(std::min(static_cast<double>(bytes), limit));
+  for (const std::string& group : ControlGroups(root, "memory")) {
+    // Past memory.high, a process is not killed but all but stopped.
+    for (const char* name : {"/memory.max", "/memory.high", "/memory.limit_in_bytes"}) {
+      for (const double limit : NumbersIn(group + name))
+        bytes = static_cast<size_t>(std::min(static_cast<double>(bytes), limit));
+    }
   }
   rlimit address_space{};
   getrlimit(RLIMIT_AS, &address_space);

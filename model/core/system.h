@@ -1,4 +1,4 @@
-// What this process may use, within the limits of its container.
+// What this process may use, within the limits of its container, service or batch job.
 #pragma once
 
 #include <cstddef>
@@ -6,11 +6,10 @@
 
 namespace chaintag {
 
-inline constexpr const char* kControlGroupRoot = "/sys/fs/cgroup";
-
-size_t AvailableCores(const std::string& control_group = kControlGroupRoot);
+// `root` is where /proc and /sys are found.
+size_t AvailableCores(const std::string& root = "");
 // In bytes.
-size_t TotalMemory(const std::string& control_group = kControlGroupRoot);
+size_t TotalMemory(const std::string& root = "");
 size_t ResidentMemory();
 
 }  // namespace chaintag

@@ -122,6 +122,35 @@ void Extractor::PlanWords(size_t columns) {
   }
 }
 
+Extractor::Appetite Extractor::AppetiteFor(bool every_key) const {
+  // While a vector doubles, it is held twice.
+  constexpr size_t kKeyBytes = 2 * sizeof(Key) + sizeof(uint32_t);
+  constexpr size_t kValueBytes = sizeof(TextHash) + sizeof(std::string_view) + sizeof(float);
+  Appetite appetite;
+  for (size_t id = 0; id < attributes_.size(); ++id) {
+    const Attribute& attribute = attributes_[id];
+    const WordPlan& plan = word_plans_[attribute.column];
+    if (attribute.list) appetite.per_position += sizeof(WordList::Longest);
+    if (!every_key && plan.remembered) {
+      if (attribute.NeedsContext() || std::count(plan.shared.begin(), plan.shared.end(), id) != 0)
+        appetite.per_position += sizeof(TextHash);
+      continue;
+    }
+    appetite.per_position += kValueBytes;
+    if (attribute.source == Source::kNgrams) appetite.per_byte += 2 * kValueBytes;
+    if (attribute.source == Source::kText || attribute.source == Source::kJoined)
+      appetite.per_byte += 2;
+  }
+  for (size_t index = 0; index < groups_.size(); ++index) {
+    const Group& group = groups_[index];
+    if (!every_key && word_columns_[index] != kNoColumn) continue;
+    // An edge key's hit is found, and then listed by position.
+    (HasNgrams(group) ? appetite.per_byte : appetite.per_position) +=
+        kKeyBytes * (group.kind == FeatureKind::kEdge ? 2 : 1);
+  }
+  return appetite;
+}
+
 bool Extractor::HasNgrams(const Group& group) const {
   return !group.parts.empty() && attributes_[group.parts[0].attribute].source == Source::kNgrams;
 }

@@ -74,6 +74,14 @@ class Extractor {
   // out.
   absl::Status ExtractWith(WordMemory& memory, const FeatureInput& input, Extraction& out) const;
 
+  // The scratch space that Extract or ExtractWith takes at most, for each position and for each
+  // byte of the cells. That of Extract also covers ExtractWord.
+  struct Appetite {
+    size_t per_position = 0;
+    size_t per_byte = 0;
+  };
+  Appetite AppetiteFor(bool every_key) const;
+
   // For ExtractWith: the groups whose keys come first. Each has a key of value 1 at every position
   // from 1 - slots on.
   const std::vector<size_t>& regular_groups() const { return regular_groups_; }

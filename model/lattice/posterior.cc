@@ -21,6 +21,7 @@ absl::Status Posterior::Run(const Lattice& lattice) {
                      .state_factors = Scratch(scratch_, cells),
                      .forward_sums = Scratch(forward_sums_, lattice.length)});
   scaled_ = scaled.has_value();
+  if (cells > kMostCellsKept) scratch_ = Buffer<float>();
   if (scaled_) {
     // Each position's sum is off by up to 1e-7, which past this length could add up to matter.
     constexpr size_t kLongestSummed = 200;
@@ -28,6 +29,9 @@ absl::Status Posterior::Run(const Lattice& lattice) {
     return absl::OkStatus();
   }
   if (lattice.stop.stop_requested()) return StoppedError();
+  // The other pass has tables of its own.
+  behind_ = Buffer<float>();
+  ahead_ = Buffer<float>();
   CHAINTAG_ASSIGN(log_partition_, log_space_.Run(lattice, steps_, marginals_.data()));
   return absl::OkStatus();
 }
@@ -106,7 +110,7 @@ void Posterior::AddTransitionCounts(float weight, TransitionCounts& counts,
     // The factors are the same at every step, so the sum over positions is one matrix product.
     const float* ahead = ahead_.data() + stride;
     if (weight != 1) {
-      std::transform(ahead, ahead + (length - 1) * stride, scratch_.begin(),
+      std::transform(ahead, ahead + (length - 1) * stride, Scratch(scratch_, length * stride),
                      [weight](float value) { return value * weight; });
       ahead = scratch_.data();
     }

@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <algorithm>
 #include <span>
 
 #include "model/lattice/lattice.h"
@@ -17,6 +18,13 @@ class Posterior {
  public:
   // `lattice` must outlive the calls that follow.
   absl::Status Run(const Lattice& lattice);
+
+  // The most that its tables take, with `others` more of that size that are made after Run.
+  static size_t BytesBeside(size_t others, size_t cells) {
+    constexpr size_t kTables = 4;
+    const size_t kept = cells > kMostCellsKept ? kTables - 1 : kTables;
+    return std::max(kTables, kept + others) * cells * sizeof(float);
+  }
 
   double log_partition() const { return log_partition_; }
   double LogProbability(std::span<const Label> path);
@@ -51,6 +59,9 @@ class Posterior {
   void AddTransitionCounts(float weight, TransitionCounts& counts, StepVisitor each_varied_step);
 
  private:
+  // For a larger lattice, a table goes back to the system as soon as it is not needed.
+  static constexpr size_t kMostCellsKept = size_t{16} << 20;
+
   double LogPartitionAlongOnePath();
 
   const Lattice* lattice_ = nullptr;

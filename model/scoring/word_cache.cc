@@ -2,19 +2,22 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 namespace chaintag {
 namespace {
 
 constexpr size_t kWordsAtOnce = 128;
+// Few words are then away from home, and the common ones, which came first, are not among them.
+constexpr size_t kPlacesPerWord = 4;
 constexpr size_t kLineCells = KeyLines::kLineSize / sizeof(float);
 constexpr size_t kKeyCells = sizeof(WordKey) / sizeof(float);
 constexpr size_t kHashCells = sizeof(TextHash) / sizeof(float);
 
 }  // namespace
 
-WordCache::WordCache(const Extractor& extractor, const Scorer& scorer)
-    : extractor_(extractor), scorer_(scorer) {
+WordCache::WordCache(const Extractor& extractor, const Scorer& scorer, MemoryMeter* meter)
+    : extractor_(extractor), scorer_(scorer), claim_(meter) {
   constexpr size_t kMostCells = (size_t{24} << 20) / sizeof(float);
   extraction_.tables = scorer.tables();
   const auto& plans = extractor.word_plans();
@@ -50,16 +53,24 @@ uint32_t& WordCache::Words::PlaceOf(const WordKey& key) {
   }
 }
 
-void WordCache::Words::MakeRoom(size_t count) {
-  // Few words are then away from home, and the common ones, which came first, are not among them.
-  constexpr size_t kPlacesPerWord = 4;
-  const size_t needed = records.size() + count * record_size;
-  const bool is_full = needed > (capacity + 1) * record_size;
-  if (!is_full && needed * kPlacesPerWord <= table.size() * record_size) return;
-  if (is_full) records.resize(record_size);
-  table.assign(std::bit_ceil(needed / record_size * kPlacesPerWord), 0);
-  for (size_t record = record_size; record < records.size(); record += record_size)
-    PlaceOf(KeyAt(record)) = record;
+size_t WordCache::Words::BytesFor(size_t count) const {
+  // The records are copied as they grow, and their last huge page is resident as a whole.
+  return (count * record_size * 5 / 3 + 2 * count * kPlacesPerWord) * sizeof(float);
+}
+
+void WordCache::MakeRoom(size_t count, Words& words) {
+  const size_t record_size = words.record_size;
+  if (words.records.size() + count * record_size <= words.room * record_size) return;
+  const size_t needed = words.records.size() / record_size + count;
+  const size_t larger = std::min(std::bit_ceil(needed), words.capacity + 1);
+  const size_t bytes = claim_.bytes() - words.BytesFor(words.room) + words.BytesFor(larger);
+  if (count >= words.room) claim_.Raise(bytes);
+  if (claim_.TryRaiseForCache(bytes)) words.room = larger;
+  if (needed > words.room) words.records.resize(record_size);
+  words.records.reserve(words.room * record_size);
+  words.table.assign(std::bit_ceil(words.room) * kPlacesPerWord, 0);
+  for (size_t record = record_size; record < words.records.size(); record += record_size)
+    words.PlaceOf(words.KeyAt(record)) = record;
 }
 
 void WordCache::Begin(float* scores, size_t length) {
@@ -74,12 +85,21 @@ void WordCache::Begin(float* scores, size_t length) {
   Words& words = columns_[column];
   uint32_t& record = words.PlaceOf(key);
   if (record != 0) return record;
+  // An absurdly long word gets scratch space of its own, so that none of that size is kept.
+  constexpr size_t kLongestWord = 1024;
+  MemoryClaim long_claim(claim_.meter());
+  std::optional<Extraction> long_extraction;
+  if (word.size() > kLongestWord) {
+    long_claim.Raise(word.size() * extractor_.AppetiteFor(true).per_byte);
+    long_extraction.emplace();
+  }
+  Extraction& extraction = long_extraction ? *long_extraction : extraction_;
   const size_t stride = scorer_.stride();
   const size_t slots = words.strands.size();
   shared_.resize(extractor_.word_plans()[column].shared.size());
   own_scores_.assign((slots + scorer_.margin()) * stride, 0);
-  extractor_.ExtractWord(column, word, extraction_, shared_.data());
-  scorer_.AddStateRows(KeySpace::kOtherStates, extraction_.StateKeys(), hits_,
+  extractor_.ExtractWord(column, word, extraction, shared_.data());
+  scorer_.AddStateRows(KeySpace::kOtherStates, extraction.StateKeys(), hits_,
                        &own_scores_[-words.first_position * stride]);
 
   record = words.records.size();
@@ -103,7 +123,7 @@ void WordCache::Recall(size_t column, std::span<const std::string_view> cells,
   for (size_t first = 0, count = 0; first < cells.size(); first += count) {
     count = std::min({cells.size() - first, kWordsAtOnce, words.capacity});
     AddWaiting(words);
-    words.MakeRoom(count);
+    MakeRoom(count, words);
     const size_t last_place = words.table.size() - 1;
     const size_t record_size = words.record_size;
     for (size_t i = 0; i < count; ++i) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/core/memory_meter.h"
 #include "model/features/word_key.h"
 #include "model/scoring/scorer.h"
 
@@ -10,7 +11,8 @@ namespace chaintag {
 // it is given must outlive it.
 class WordCache final : public WordMemory {
  public:
-  WordCache(const Extractor& extractor, const Scorer& scorer);
+  // It holds fewer words if the meter allows it no more.
+  WordCache(const Extractor& extractor, const Scorer& scorer, MemoryMeter* meter = nullptr);
 
   // Begins on a sequence. `scores` are those of its position 0.
   void Begin(float* scores, size_t length);
@@ -28,6 +30,7 @@ class WordCache final : public WordMemory {
     size_t capacity = 0;
     size_t record_size = 0;
     size_t scores_start = 0;
+    size_t room = 0;        // For this many records, and at most the capacity and one.
     Buffer<float> records;  // The first is all zeros.
     // Where records begin, or 0. Each is at its home, or the next free place.
     Buffer<uint32_t> table;
@@ -39,16 +42,18 @@ class WordCache final : public WordMemory {
     size_t waiting_count = 0;
     int first_position = 0;
 
+    size_t BytesFor(size_t count) const;
     WordKey KeyAt(uint32_t record) const;
     uint32_t& PlaceOf(const WordKey& key);
-    void MakeRoom(size_t count);
   };
 
+  void MakeRoom(size_t count, Words& words);
   uint32_t FindOrLearn(size_t column, std::string_view word, const WordKey& key);
   void AddWaiting(Words& words);
 
   const Extractor& extractor_;
   const Scorer& scorer_;
+  MemoryClaim claim_;
   std::vector<Words> columns_;
   float* scores_ = nullptr;
   size_t length_ = 0;

@@ -22,6 +22,17 @@ absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Compile(Mode
                                                std::move(scorer), std::move(splitting));
 }
 
+const Transitions& CompiledModel::SchemeTransitions() const {
+  std::call_once(scheme_tabulated_, [this] {
+    const Transitions& own = scorer_.transitions();
+    Buffer<float> mask(own.cells());
+    std::transform(own.scores(), own.scores() + own.cells(), mask.begin(),
+                   [](float score) { return score == kForbidden ? score : 0; });
+    scheme_transitions_ = Transitions(own.labels(), mask);
+  });
+  return scheme_transitions_;
+}
+
 std::optional<uint32_t> CompiledModel::FindFeature(FeatureKind kind, uint64_t name) const {
   std::call_once(names_indexed_, [this] {
     for (const FeatureKind each : {FeatureKind::kState, FeatureKind::kEdge}) {

@@ -34,11 +34,16 @@ class CompiledModel {
   // The feature with this NameId. The first call builds an index, which tagging does not need.
   std::optional<uint32_t> FindFeature(FeatureKind kind, uint64_t name) const;
 
+  // 0 for each step that is possible, and forbidden for the rest. The first call makes them.
+  const Transitions& SchemeTransitions() const;
+
  private:
   Model model_;
   Extractor extractor_;
   Scorer scorer_;
   CompiledSplitting splitting_;
+  mutable std::once_flag scheme_tabulated_;
+  mutable Transitions scheme_transitions_;
   mutable std::once_flag names_indexed_;
   mutable std::array<absl::flat_hash_map<uint64_t, uint32_t>, 2> features_by_name_;
 };

@@ -5,8 +5,9 @@
 namespace chaintag {
 
 LearnedTokenizer::LearnedTokenizer(const ChunkRules& rules,
-                                   const std::shared_ptr<const CompiledModel>& crf)
-    : rules_(rules), labels_(crf->info().labels), tagger_(crf), finder_(rules, true) {
+                                   const std::shared_ptr<const CompiledModel>& crf,
+                                   MemoryMeter* meter)
+    : rules_(rules), labels_(crf->info().labels), tagger_(crf, {}, meter), finder_(rules, true) {
   for (Label label = 0; label < labels_.size(); ++label) {
     const std::string_view type = labels_.TypeOf(label);
     starts_.push_back(type == kTiedType       ? WordStart::kTied

@@ -8,7 +8,8 @@ namespace chaintag {
 // Splits text by chunk rules and a CRF. Scratch space for one thread; the rules must outlive it.
 class LearnedTokenizer {
  public:
-  LearnedTokenizer(const ChunkRules& rules, const std::shared_ptr<const CompiledModel>& crf);
+  LearnedTokenizer(const ChunkRules& rules, const std::shared_ptr<const CompiledModel>& crf,
+                   MemoryMeter* meter);
 
   // As TextSplitter::SplitWords, but `out` is clear.
   absl::Status Split(std::string_view text, size_t limit, bool in_code_points, Column& words,

@@ -29,8 +29,9 @@ void DescribeForSentences(std::string_view text, const Tokenization& words, Sequ
 }
 
 SentenceSplitter::SentenceSplitter(const std::shared_ptr<const CompiledModel>& crf,
-                                   size_t most_words)
-    : start_(crf->info().labels.Find(kStartsSentence)), tagger_(crf, {.positions = most_words}) {}
+                                   size_t most_words, MemoryMeter* meter)
+    : start_(crf->info().labels.Find(kStartsSentence)),
+      tagger_(crf, {.positions = most_words}, meter) {}
 
 absl::Status SentenceSplitter::Split(std::string_view text, const Tokenization& words,
                                      std::vector<TextRange>& sentences,

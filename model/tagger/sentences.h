@@ -16,7 +16,8 @@ void DescribeForSentences(std::string_view text, const Tokenization& words, Sequ
 // Scratch space for one thread.
 class SentenceSplitter {
  public:
-  SentenceSplitter(const std::shared_ptr<const CompiledModel>& crf, size_t most_words);
+  SentenceSplitter(const std::shared_ptr<const CompiledModel>& crf, size_t most_words,
+                   MemoryMeter* meter);
 
   // An empty line always ends a sentence, and none ends inside a multiword token.
   absl::Status Split(std::string_view text, const Tokenization& words,

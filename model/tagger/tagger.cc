@@ -65,8 +65,11 @@ size_t CountAnswers(const Options& options, size_t labels, size_t length) {
 // Has two sequences under way, so that each has its steps taken while the other waits for memory.
 class Tagger::Pipeline {
  public:
-  Pipeline(const CompiledModel& model, const Limits& limits)
-      : model_(model), limits_(limits), words_(model.extractor(), model.scorer()) {}
+  Pipeline(const CompiledModel& model, const Limits& limits, MemoryMeter* meter)
+      : model_(model),
+        limits_(limits),
+        meter_(meter),
+        words_(model.extractor(), model.scorer(), meter) {}
 
   void Run(std::span<const Sequence* const> sequences, const Options& options,
            std::span<Result> results, const std::stop_token& stop) {
@@ -91,7 +94,7 @@ class Tagger::Pipeline {
       if (sequences[index] == nullptr) continue;
       std::unique_ptr<Workspace>& next =
           workspaces_[unfinished != nullptr && unfinished == workspaces_[0].get() ? 1 : 0];
-      if (!next) next = std::make_unique<Workspace>(model_, limits_, words_, splitter_);
+      if (!next) next = std::make_unique<Workspace>(model_, limits_, words_, splitter_, meter_);
       const bool goes_on = next->Begin(*sequences[index], options, results[index], stop);
       DropSplitterAfter(*sequences[index]);
       finish();
@@ -117,11 +120,14 @@ class Tagger::Pipeline {
     if (options.confidence) result.log_probability = result.log_partition = 0;
     Sequence sentence;
     Result answers;
+    const CostModel cost(model_);
+    MemoryClaim claim(meter_);
     for (const TextRange& place : places) {
       if (stop.stop_requested()) return StoppedError();
       sentence.text = Slice(*document.text, place);
       RunEach(std::array{&std::as_const(sentence)}, options, {&answers, 1}, stop);
       CHAINTAG_TRY(answers.status);
+      claim.Raise(cost.ResultBytes(options, result.labels.size() + answers.labels.size()));
       AppendSentence(place, answers, result);
       CHAINTAG_TRY(
           CheckAnswerCount(options, model_.info().labels.size(), result.labels.size(), limits_));
@@ -137,13 +143,14 @@ class Tagger::Pipeline {
 
   const CompiledModel& model_;
   const Limits limits_;
+  MemoryMeter* const meter_;
   WordCache words_;
-  TextSplitter splitter_{model_.splitting()};
+  TextSplitter splitter_{model_.splitting(), meter_};
   std::array<std::unique_ptr<Workspace>, 2> workspaces_;
 };
 
-Tagger::Tagger(std::shared_ptr<const CompiledModel> model, Limits limits)
-    : model_(std::move(model)), limits_(limits) {}
+Tagger::Tagger(std::shared_ptr<const CompiledModel> model, Limits limits, MemoryMeter* meter)
+    : model_(std::move(model)), limits_(limits), meter_(meter) {}
 Tagger::Tagger(Tagger&&) noexcept = default;
 Tagger::~Tagger() = default;
 
@@ -157,7 +164,7 @@ void Tagger::TagEach(std::span<const Sequence* const> sequences, const Options& 
   absl::Status status = CheckOptions(options, model_->info(), limits_);
   if (status.ok()) {
     try {
-      if (!pipeline_) pipeline_ = std::make_unique<Pipeline>(*model_, limits_);
+      if (!pipeline_) pipeline_ = std::make_unique<Pipeline>(*model_, limits_, meter_);
       return pipeline_->Run(sequences, options, results, stop);
     } catch (const std::bad_alloc&) {
       pipeline_.reset();

@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "model/core/limits.h"
+#include "model/core/memory_meter.h"
 #include "model/core/options.h"
 #include "model/core/result.h"
 #include "model/core/sequence.h"
@@ -15,7 +16,10 @@ namespace chaintag {
 // own. A result depends on nothing but the model, the sequence and the options.
 class Tagger {
  public:
-  explicit Tagger(std::shared_ptr<const CompiledModel> model, Limits limits = {});
+  // A meter, which must outlive it, is told of its scratch space. What that refuses fails as
+  // RESOURCE_EXHAUSTED.
+  explicit Tagger(std::shared_ptr<const CompiledModel> model, Limits limits = {},
+                  MemoryMeter* meter = nullptr);
   Tagger(Tagger&&) noexcept;
   ~Tagger();
 
@@ -32,6 +36,7 @@ class Tagger {
 
   std::shared_ptr<const CompiledModel> model_;
   Limits limits_;
+  MemoryMeter* meter_;
   std::unique_ptr<Pipeline> pipeline_;
 };
 

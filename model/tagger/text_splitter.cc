@@ -38,21 +38,34 @@ absl::StatusOr<CompiledSplitting> CompiledSplitting::Compile(const InputSpec& in
   return splitting;
 }
 
-TextSplitter::TextSplitter(const CompiledSplitting& splitting) : splitting_(splitting) {}
+TextSplitter::TextSplitter(const CompiledSplitting& splitting, MemoryMeter* meter)
+    : splitting_(splitting), claim_(meter) {}
 TextSplitter::~TextSplitter() = default;
 
 void TextSplitter::FreeScratch() {
   learned_.reset();
   sentences_.reset();
+  claim_.Lower(0);
+}
+
+size_t TextSplitter::ScratchBytes(Tokenizer tokenizer, size_t text_bytes, size_t limit) {
+  // Views and ranges, in vectors that double.
+  constexpr size_t kPerWord = 2 * (sizeof(std::string_view) + sizeof(TextRange));
+  // Words are not yet counted, and nearly always have two bytes with the space.
+  const size_t words = std::min(text_bytes / 2, limit);
+  if (tokenizer != Tokenizer::kLearned) return words * kPerWord;
+  return 2 * words * kPerWord + PassageFinder::ScratchBytes(text_bytes);
 }
 
 absl::Status TextSplitter::SplitWords(std::string_view text, Column& words, Tokenization& out,
                                       size_t limit, bool in_code_points,
                                       const std::stop_token& stop) {
   out.Clear();
+  claim_.Raise(ScratchBytes(splitting_.tokenizer, text.size(), limit));
   if (splitting_.tokenizer == Tokenizer::kLearned) {
     if (!learned_)
-      learned_ = std::make_unique<LearnedTokenizer>(splitting_.rules, splitting_.words);
+      learned_ =
+          std::make_unique<LearnedTokenizer>(splitting_.rules, splitting_.words, claim_.meter());
     return learned_->Split(text, limit, in_code_points, words, out, stop);
   }
   if (splitting_.tokenizer == Tokenizer::kRegex) {
@@ -68,7 +81,8 @@ absl::Status TextSplitter::SplitWords(std::string_view text, Column& words, Toke
 absl::Status TextSplitter::SplitSentences(std::string_view text, std::vector<TextRange>& sentences,
                                           size_t limit, bool in_code_points,
                                           const std::stop_token& stop) {
-  if (!sentences_) sentences_ = std::make_unique<SentenceSplitter>(splitting_.sentences, limit);
+  if (!sentences_)
+    sentences_ = std::make_unique<SentenceSplitter>(splitting_.sentences, limit, claim_.meter());
   Column words;
   Tokenization located;
   CHAINTAG_TRY(SplitWords(text, words, located, limit, in_code_points, stop));

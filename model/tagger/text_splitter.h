@@ -3,6 +3,7 @@
 #include <memory>
 #include <stop_token>
 
+#include "model/core/memory_meter.h"
 #include "model/features/token_regex.h"
 #include "model/store/model.h"
 #include "model/text/chunk_rules.h"
@@ -28,7 +29,7 @@ struct CompiledSplitting {
 // Scratch space for one thread. What it is given must outlive it.
 class TextSplitter {
  public:
-  explicit TextSplitter(const CompiledSplitting& splitting);
+  explicit TextSplitter(const CompiledSplitting& splitting, MemoryMeter* meter = nullptr);
   ~TextSplitter();
 
   // Overwrites `out` with where the words lie, as LocateTokens does, and `words` with views of the
@@ -43,8 +44,12 @@ class TextSplitter {
 
   void FreeScratch();
 
+  // The most that splitting takes, apart from its CRFs, which make their own claims.
+  static size_t ScratchBytes(Tokenizer tokenizer, size_t text_bytes, size_t limit);
+
  private:
   const CompiledSplitting& splitting_;
+  MemoryClaim claim_;
   std::unique_ptr<LearnedTokenizer> learned_;
   std::unique_ptr<SentenceSplitter> sentences_;
 };

@@ -1,6 +1,7 @@
 #include "model/tagger/workspace.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/features/tokenizer.h"
 #include "model/lattice/nbest.h"
@@ -30,11 +31,13 @@ absl::Status CheckAnswerCount(const Options& options, size_t labels, size_t leng
 }
 
 Workspace::Workspace(const CompiledModel& model, const Limits& limits, WordCache& words,
-                     TextSplitter& splitter)
+                     TextSplitter& splitter, MemoryMeter* meter)
     : model_(model),
       labels_(model.info().labels),
       limits_(limits),
       splitter_(splitter),
+      cost_(model),
+      claim_(meter),
       scorer_(model.extractor(), model.scorer(), model.model().weights, words),
       explainer_(model) {}
 
@@ -70,19 +73,18 @@ absl::Status Workspace::MakeKeys(const Sequence& sequence, const Options& option
 absl::Status Workspace::Answer(const Sequence& sequence, const Options& options, Result& result) {
   if (sequence.text && model_.info().IsSegmenter()) BreakWordsAtSpaces(result.tokens);
   const bool constrained = !sequence.allowed.items.empty();
-  const bool by_marginals = options.decoding == Decoding::kPosterior;
+  const Passes passes(options, constrained);
   if (constrained) {
     CHAINTAG_TRY(Constrain(sequence.allowed, result));
-  } else if (by_marginals || options.confidence || options.marginals || options.edge_marginals ||
-             options.score || options.explain || options.nbest != 0) {
+  } else if (passes.posterior) {
     CHAINTAG_TRY(posterior_.Run(lattice_));
   }
-  if (!by_marginals || options.nbest != 0) CHAINTAG_TRY(viterbi_.Run(lattice_, result.labels));
+  if (passes.best_path) CHAINTAG_TRY(viterbi_.Run(lattice_, result.labels));
   if (options.nbest != 0) {
     CHAINTAG_TRY(FindBestPaths(lattice_, viterbi_, result.labels, LogProbability(result.labels),
                                options.nbest, result.nbest));
   }
-  if (by_marginals) DecodeByMarginals(posterior_, length_, result.labels);
+  if (options.decoding == Decoding::kPosterior) CHAINTAG_TRY(DecodePosterior(result.labels));
   if (options.spans) labels_.FindSpans(result.labels, result.spans);
   if (options.confidence) AddConfidence(result);
   if (options.score) result.score = LogProbability(known_labels_);
@@ -115,9 +117,23 @@ absl::StatusOr<FeatureInput> Workspace::Prepare(const Sequence& sequence, const 
         length_, labels_.size(), limits_.lattice_cells);
   }
   CHAINTAG_TRY(CheckAnswerCount(options, labels_.size(), length_, limits_));
+  ClaimScratch(sequence, options);
   if (!sequence.text) return FeatureInput{sequence.columns, &sequence.features, length_};
   if (options.utf16_offsets) LocateInUtf16(*sequence.text, result.tokens, result.utf16_offsets);
   return FeatureInput{{&tokens_, 1}, &sequence.features, length_};
+}
+
+void Workspace::ClaimScratch(const Sequence& sequence, const Options& options) {
+  SequenceSize size{.positions = length_,
+                    .bytes = sequence.text ? sequence.text->size() : 0,
+                    .features = sequence.features.items.size(),
+                    .is_constrained = !sequence.allowed.items.empty()};
+  if (cost_.CountsBytes(options)) {
+    for (const Column& column : sequence.columns) {
+      for (const std::string_view cell : column) size.bytes += cell.size();
+    }
+  }
+  claim_.Raise(cost_.ScratchBytes(options, size));
 }
 
 absl::Status Workspace::ReadKnownLabels(const Sequence& sequence, size_t length) {
@@ -176,6 +192,24 @@ absl::Status Workspace::Constrain(const Ragged<std::string_view>& allowed, Resul
   }
   result.constraint_log_probability = std::min(0.0, posterior_.log_partition() - unconstrained);
   return status;
+}
+
+// The likeliest labels together may be ill formed. The answer is then the well-formed path whose
+// marginals have the largest sum, and so the most labels that are expected to be right.
+absl::Status Workspace::DecodePosterior(std::vector<Label>& labels) {
+  DecodeByMarginals(posterior_, length_, labels);
+  if (!model_.info().scheme_enforced || std::isfinite(posterior_.LogProbability(labels)))
+    return absl::OkStatus();
+  const size_t cells = length_ * lattice_.stride();
+  float* const scores = Scratch(marginal_scores_, cells);
+  std::transform(
+      lattice_.states, lattice_.states + cells, posterior_.Marginals(0).data(), scores,
+      [](float state, float marginal) { return state == kForbidden ? state : marginal; });
+  const Lattice by_marginals{.transitions = &model_.SchemeTransitions(),
+                             .states = scores,
+                             .length = length_,
+                             .stop = lattice_.stop};
+  return viterbi_.Run(by_marginals, labels);
 }
 
 double Workspace::LogProbability(std::span<const Label> path) {

@@ -2,6 +2,7 @@
 
 #include "model/lattice/viterbi.h"
 #include "model/scoring/sequence_scorer.h"
+#include "model/tagger/cost.h"
 #include "model/tagger/explainer.h"
 #include "model/tagger/tagger.h"
 
@@ -16,7 +17,7 @@ absl::Status CheckAnswerCount(const Options& options, size_t labels, size_t leng
 class Workspace {
  public:
   Workspace(const CompiledModel& model, const Limits& limits, WordCache& words,
-            TextSplitter& splitter);
+            TextSplitter& splitter, MemoryMeter* meter);
 
   // The options have been checked. Returns whether the other steps are to follow; if not, the
   // result is complete.
@@ -27,10 +28,10 @@ class Workspace {
 
   // Whether the last sequence grew the scratch space past what is worth keeping.
   bool IsSwollen() const {
-    constexpr size_t kMostPositionsKept = 20'000;
-    constexpr size_t kMostCellsKept = 1'000'000;
-    return std::max(length_, tokens_.size()) > kMostPositionsKept ||
-           length_ * labels_.size() > kMostCellsKept;
+    constexpr size_t kMostBytesKept = size_t{16} << 20;
+    // A text that was refused has made no claim for its tokens.
+    constexpr size_t kMostTokensKept = 65'536;
+    return claim_.bytes() > kMostBytesKept || tokens_.size() > kMostTokensKept;
   }
 
  private:
@@ -38,10 +39,12 @@ class Workspace {
   absl::Status Answer(const Sequence& sequence, const Options& options, Result& result);
   absl::StatusOr<FeatureInput> Prepare(const Sequence& sequence, const Options& options,
                                        Result& result);
+  void ClaimScratch(const Sequence& sequence, const Options& options);
   absl::Status ReadKnownLabels(const Sequence& sequence, size_t length);
   std::span<const float> Bias(const LabelBias& requested);
   void BreakWordsAtSpaces(std::span<const TextRange> tokens);
   absl::Status Constrain(const Ragged<std::string_view>& allowed, Result& result);
+  absl::Status DecodePosterior(std::vector<Label>& labels);
   double LogProbability(std::span<const Label> path);
   void AddConfidence(Result& result);
 
@@ -49,6 +52,8 @@ class Workspace {
   const LabelSet& labels_;
   const Limits limits_;
   TextSplitter& splitter_;
+  const CostModel cost_;
+  MemoryClaim claim_;
   SequenceScorer scorer_;
   Lattice lattice_;
   Viterbi viterbi_;
@@ -66,6 +71,7 @@ class Workspace {
   std::vector<Label> known_labels_;
   std::vector<float> bias_;
   std::vector<float> kept_;
+  Buffer<float> marginal_scores_;
 };
 
 }  // namespace chaintag

@@ -120,7 +120,6 @@ void PassageFinder::Split(std::string_view text, size_t limit, Column& words, De
 bool PassageFinder::TakePassage(size_t& index, bool is_ambiguous, Column& words, Decide decide) {
   // To bound memory, a long passage ends where punctuation is followed by a word, or else anywhere.
   constexpr size_t kLong = 4'096;
-  constexpr size_t kLongest = 16'384;
   Begin(is_ambiguous && index > 0 ? chunks_[index - 1] : "");
   for (bool goes_on = true; goes_on; index += goes_on ? 1 : 0) {
     if (!places_.empty()) {
@@ -131,8 +130,8 @@ bool PassageFinder::TakePassage(size_t& index, bool is_ambiguous, Column& words,
     for (std::string_view rest = chunks_[index]; !rest.empty();) {
       const CharacterRun run = TakeRun(rest);
       const bool is_divided = rules_.Divides(run, rest, scratch_);
-      size_t most = follows_punctuation && is_divided ? kLong : kLongest;
-      for (std::string_view left = run.text; !left.empty(); most = kLongest) {
+      size_t most = follows_punctuation && is_divided ? kLong : kMostAtoms;
+      for (std::string_view left = run.text; !left.empty(); most = kMostAtoms) {
         if (places_.size() >= most) {
           FillColumns("", ' ');
           if (!AddWordsOfPassage(words, decide)) return false;

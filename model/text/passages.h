@@ -58,11 +58,19 @@ class PassageFinder {
   // Overwrites `words`. It may stop once it has more than `limit`, or if there are more chunks than
   // that, which then count as the words.
   void Split(std::string_view text, size_t limit, Column& words, Decide decide);
+  // The most that it holds for its passages and its memory of chunks.
+  static size_t ScratchBytes(size_t text_bytes) {
+    constexpr size_t kPerAtom = 2 * (Passage::kColumnCount + 2) * sizeof(std::string_view);
+    constexpr size_t kCopiesOfText = 4;
+    return kPairs * sizeof(KnownPair) + std::min(text_bytes, kMostAtoms) * kPerAtom +
+           kCopiesOfText * text_bytes;
+  }
   // Those of the words that are not plain.
   const std::vector<Mark>& marks() const { return marks_; }
 
  private:
   static constexpr size_t kPairs = 8'192;
+  static constexpr size_t kMostAtoms = 16'384;  // In a passage.
   // What is known of a chunk. Once an open one has been decided, the masks are those of that
   // decision.
   struct Known {

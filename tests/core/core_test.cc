@@ -51,16 +51,31 @@ TEST(TextTest, QuotedTextIsAlwaysOneLineOfUtf8) {
 
 TEST(SystemTest, AContainersLimitsApply) {
   const TemporaryFolder version2;
-  version2.Write("cpu.max", "50000 100000\n");
-  version2.Write("memory.max", "1048576\n");
+  version2.Write("sys/fs/cgroup/cpu.max", "50000 100000\n");
+  version2.Write("sys/fs/cgroup/memory.max", "1048576\n");
   EXPECT_EQ(AvailableCores(version2.path()), 1);
   EXPECT_EQ(TotalMemory(version2.path()), 1048576);
-  const TemporaryFolder version1;
-  version1.Write("cpu/cpu.cfs_quota_us", "100000\n");
-  version1.Write("cpu/cpu.cfs_period_us", "100000\n");
-  EXPECT_EQ(AvailableCores(version1.path()), 1);
-  version2.Write("cpu.max", "max 100000\n");
+  version2.Write("sys/fs/cgroup/cpu.max", "max 100000\n");
   EXPECT_EQ(AvailableCores(version2.path()), AvailableCores("/no/such/folder"));
+}
+
+TEST(SystemTest, TheLeastLimitOfItsGroupAndThoseAboveApplies) {
+  const TemporaryFolder systemd;
+  systemd.Write("proc/self/cgroup", "0::/a.slice/b.service\n");
+  systemd.Write("sys/fs/cgroup/a.slice/memory.max", "2000\n");
+  systemd.Write("sys/fs/cgroup/a.slice/b.service/memory.max", "3000\n");
+  systemd.Write("sys/fs/cgroup/a.slice/b.service/cpu.max", "50000 100000\n");
+  systemd.Write("sys/fs/cgroup/other.slice/memory.max", "1000\n");
+  EXPECT_EQ(TotalMemory(systemd.path()), 2000);
+  EXPECT_EQ(AvailableCores(systemd.path()), 1);
+  const TemporaryFolder slurm;
+  slurm.Write("proc/self/cgroup", "5:cpuset:/x\n4:memory:/job/step\n3:cpu,cpuacct:/job\n");
+  slurm.Write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "5000\n");
+  slurm.Write("sys/fs/cgroup/memory/job/step/memory.limit_in_bytes", "9223372036854771712\n");
+  slurm.Write("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "100000\n");
+  slurm.Write("sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(TotalMemory(slurm.path()), 5000);
+  EXPECT_EQ(AvailableCores(slurm.path()), 1);
 }
 
 TEST(AtomicFileTest, NothingChangesUntilCommit) {

@@ -166,11 +166,22 @@ TEST_P(TaggerTest, EveryAnswerAgreesWithEnumeration) {
     options.marginal_selection.top_k = 1;
     options.edge_selection.threshold = 0.1F;
     tagger.Tag(test.sequence, options, result);
+    reference::Table marginals(known.size());
     for (size_t i = 0; i < known.size(); ++i) {
-      for (size_t q = 0; q < test.names.size(); ++q)
-        EXPECT_LE(truth.Marginal(i, q), result.confidence[i] + kClose);
-      EXPECT_THAT(result.marginals[i],
-                  testing::ElementsAre(testing::FieldsAre(result.labels[i], result.confidence[i])));
+      for (size_t q = 0; q < test.names.size(); ++q) marginals[i].push_back(truth.Marginal(i, q));
+    }
+    const auto expected_right = [&](const reference::Path& path) {
+      double sum = 0;
+      for (size_t i = 0; i < path.size(); ++i) sum += marginals[i][path[i]];
+      return sum;
+    };
+    EXPECT_NE(test.chain.Score(result.labels), reference::kImpossible);
+    for (const auto& [score, path] : truth.paths())
+      ASSERT_LE(expected_right(path), expected_right(result.labels) + kClose);
+    for (size_t i = 0; i < known.size(); ++i) {
+      ASSERT_EQ(result.marginals[i].size(), 1);
+      EXPECT_NEAR(result.marginals[i][0].probability,
+                  *std::max_element(marginals[i].begin(), marginals[i].end()), kClose);
     }
     for (const EdgeProbability& edge : result.edge_marginals.items)
       EXPECT_GE(edge.probability, 0.1F);

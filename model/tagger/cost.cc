@@ -1,0 +1,106 @@
+#include "model/tagger/cost.h"
+
+#include "model/lattice/posterior.h"
+#include "model/tagger/explainer.h"
+#include "model/tagger/tagger.h"
+
+namespace chaintag {
+namespace {
+
+// A vector that doubles holds its old items and their copies at once.
+constexpr size_t kGrowth = 2;
+// A Transitions has its scores and its factors, each also transposed.
+constexpr size_t kFormsOfTransitions = 4;
+
+size_t BytesOf(const FeatureTable& table) {
+  constexpr size_t kBytesInNameIndex = 32;
+  return table.prefixes.bytes.size() + table.bodies.bytes.size() + table.bodies.ends.size_bytes() +
+         table.entries.size_bytes() + table.outcomes.size_bytes() + table.weights.size_bytes() +
+         table.size() * kBytesInNameIndex;
+}
+
+}  // namespace
+
+Passes::Passes(const Options& options, bool is_constrained)
+    : posterior(is_constrained || options.decoding == Decoding::kPosterior || options.confidence ||
+                options.marginals || options.edge_marginals || options.score || options.explain ||
+                options.nbest != 0),
+      best_path(options.decoding == Decoding::kViterbi || options.nbest != 0),
+      named_features(options.explain || options.coverage) {}
+
+CostModel::CostModel(const CompiledModel& model)
+    : model_(model),
+      tagging_keys_(model.extractor().AppetiteFor(false)),
+      all_keys_(model.extractor().AppetiteFor(true)) {
+  for (const Group& group : model.extractor().groups()) lines_ += group.members.size();
+}
+
+double CostModel::NanosecondsPerPosition(const Options& options) const {
+  constexpr double kFindingSentences = 300;
+  const Passes passes(options, false);
+  const ModelInfo& info = model_.info();
+  const auto labels = static_cast<double>(info.labels.size());
+  const auto lookups = static_cast<double>(model_.extractor().groups().size());
+  const double pass = 20 + labels * labels / (model_.extractor().has_edge_keys() ? 2 : 20);
+  const auto answers = static_cast<double>(CountAnswers(options, info.labels.size(), 1));
+  return (options.sentences ? kFindingSentences : 0) + 10 * lookups +
+         labels * static_cast<double>(info.input.dimension) / 20 +
+         pass * (passes.posterior ? 4 : 1) + 40 * answers +
+         (options.edge_marginals ? labels * labels : 0) +
+         (passes.named_features ? 300 * lookups : 0);
+}
+
+size_t CostModel::ResultBytes(const Options& options, size_t positions) const {
+  constexpr size_t kPerPosition = sizeof(TextRange) + sizeof(Utf16Range) + sizeof(Span);
+  const size_t answer = options.edge_marginals || options.explain ? sizeof(EdgeProbability)
+                        : options.marginals                       ? sizeof(LabelProbability)
+                                                                  : sizeof(Label);
+  return kGrowth * (positions * kPerPosition +
+                    answer * CountAnswers(options, model_.info().labels.size(), positions));
+}
+
+size_t CostModel::ScratchBytes(const Options& options, const SequenceSize& size) const {
+  const Passes passes(options, size.is_constrained);
+  const Scorer& scorer = model_.scorer();
+  const size_t cells = size.positions * scorer.stride();
+  const bool mends_path = options.decoding == Decoding::kPosterior && model_.info().scheme_enforced;
+  const size_t tables = 1 + (passes.best_path || mends_path ? 1 : 0) + (mends_path ? 1 : 0);
+  const size_t table_bytes = passes.posterior
+                                 ? Posterior::BytesBeside(tables - 1, cells) + cells * sizeof(float)
+                                 : tables * cells * sizeof(float);
+  // The matrices of one step: scores and factors for each pass, and edge marginals.
+  const size_t matrices =
+      (model_.extractor().has_edge_keys() ? 3 : 0) + (options.edge_marginals ? 1 : 0);
+  // The explainer sorts a cause for each line and each number of a vector.
+  constexpr size_t kBytesOfCause = 16;
+  const size_t causes =
+      options.explain ? size.positions * (lines_ + model_.info().input.dimension) + size.features
+                      : 0;
+  const Extractor::Appetite& keys = KeysFor(passes);
+  return table_bytes + matrices * scorer.transitions().cells() * sizeof(float) +
+         size.positions * (keys.per_position + kGrowth * sizeof(std::string_view) +
+                           (passes.named_features ? tagging_keys_.per_position : 0)) +
+         size.bytes * keys.per_byte +
+         size.features * kGrowth * sizeof(Key) * (passes.named_features ? 2 : 1) +
+         causes * kGrowth * kBytesOfCause + ResultBytes(options, size.positions);
+}
+
+size_t BytesOf(const CompiledModel& model) {
+  // A list is held as text and as a table, of about this many times its size.
+  constexpr size_t kCopiesOfList = 6;
+  const Model& stored = model.model();
+  const Scorer& scorer = model.scorer();
+  size_t bytes = BytesOf(stored.weights.states) + BytesOf(stored.weights.edges) +
+                 stored.weights.vector_matrix.size_bytes() + scorer.cells().size() * sizeof(float) +
+                 kCopiesOfList * stored.splitting.chunk_rules.size();
+  // With the gains, or under a scheme its mask and CompiledModel::SchemeTransitions.
+  bytes += (kFormsOfTransitions * (model.info().scheme_enforced ? 2 : 1) + 1) *
+           scorer.transitions().cells() * sizeof(float);
+  for (const KeyLines& table : scorer.tables()) bytes += table.count * KeyLines::kLineSize;
+  for (const auto& [name, list] : stored.features.lists) bytes += kCopiesOfList * list.size();
+  for (const auto& part : {model.splitting().words, model.splitting().sentences})
+    bytes += part ? BytesOf(*part) : 0;
+  return bytes;
+}
+
+}  // namespace chaintag

@@ -1,0 +1,56 @@
+// What work a sequence needs, and about how much time and memory that takes. The tagger and a
+// server that admits calls both go by this.
+#pragma once
+
+#include "model/core/options.h"
+#include "model/tagger/compiled_model.h"
+
+namespace chaintag {
+
+// The passes over a sequence that its answers need.
+struct Passes {
+  Passes(const Options& options, bool is_constrained);
+
+  bool posterior;
+  bool best_path;
+  bool named_features;  // The explainer's.
+};
+
+struct SequenceSize {
+  size_t positions = 0;
+  size_t bytes = 0;     // Of its text or cells.
+  size_t features = 0;  // That the caller supplies.
+  bool is_constrained = false;
+};
+
+// Threads may share it. The model must outlive it.
+class CostModel {
+ public:
+  explicit CostModel(const CompiledModel& model);
+
+  // A rough figure.
+  double NanosecondsPerPosition(const Options& options) const;
+
+  // At the peak, with the result, but without the word cache and the splitting of text.
+  size_t ScratchBytes(const Options& options, const SequenceSize& size) const;
+  size_t ResultBytes(const Options& options, size_t positions) const;
+  // Whether the size's `bytes` matter.
+  bool CountsBytes(const Options& options) const {
+    return KeysFor(Passes(options, false)).per_byte != 0;
+  }
+
+ private:
+  const Extractor::Appetite& KeysFor(const Passes& passes) const {
+    return passes.named_features ? all_keys_ : tagging_keys_;
+  }
+
+  const CompiledModel& model_;
+  const Extractor::Appetite tagging_keys_;
+  const Extractor::Appetite all_keys_;
+  size_t lines_ = 0;
+};
+
+// What a loaded model takes, with the indexes that it makes when they are first needed.
+size_t BytesOf(const CompiledModel& model);
+
+}  // namespace chaintag
