@@ -25,6 +25,9 @@ absl::Status ReadWireRequest(std::string_view message, size_t max_sequences, Wir
 absl::Status ReadWireSequence(std::string_view message, size_t max_positions, Sequence& sequence,
                               std::string_view& id);
 
+// The most memory that reading a TagRequest's sequences takes, with `at_once` of them being read.
+size_t WireSequencesSize(std::string_view message, size_t at_once);
+
 // Each appends fields of a TagResponse, which is whole once they are laid end to end.
 void AppendWireResult(const Result& result, const ModelInfo& model, const Sequence& sequence,
                       std::string_view id, std::string& response);

@@ -176,7 +176,47 @@ class SequenceReader {
   return IsUtf8(id) ? id : "";
 }
 
+// Its strings and its lists of them.
+size_t CountItems(pbf_reader sequence) {
+  using Fields = v1::Sequence;
+  size_t count = 0;
+  for (; sequence.next(); ++count) {
+    if (const uint32_t field = sequence.tag_and_type();
+        field != Bytes(Fields::kColumnsFieldNumber) &&
+        field != Bytes(Fields::kFeaturesFieldNumber) &&
+        field != Bytes(Fields::kAllowedFieldNumber)) {
+      sequence.skip();
+      continue;
+    }
+    for (pbf_reader list = sequence.get_message(); list.next(); list.skip()) ++count;
+  }
+  return count;
+}
+
 }  // namespace
+
+size_t WireSequencesSize(std::string_view message, size_t at_once) {
+  // An item takes two bytes of the message at least, and is held in a vector that doubles.
+  constexpr size_t kPerItem = 2 * sizeof(NamedFeature);
+  constexpr size_t kWorthCounting = size_t{128} << 10;
+  const size_t at_worst = message.size() / 2 * kPerItem;
+  if (message.size() <= kWorthCounting) return at_worst;
+  size_t total = 0;
+  size_t largest = 0;
+  try {
+    for (pbf_reader field(message.data(), message.size()); field.next(
+             v1::TagRequest::kSequencesFieldNumber, protozero::pbf_wire_type::length_delimited);) {
+      const protozero::data_view sequence = field.get_view();
+      const size_t items = sequence.size() <= kWorthCounting ? sequence.size() / 2
+                                                             : CountItems(pbf_reader(sequence));
+      total += items * kPerItem + sequence.size();
+      largest = std::max(largest, items * kPerItem + sequence.size());
+    }
+  } catch (const protozero::exception&) {
+    return at_worst;
+  }
+  return std::min(total, largest * at_once);
+}
 
 absl::Status ReadWireRequest(std::string_view message, size_t max_sequences, WireRequest& request) {
   using Fields = v1::TagRequest;

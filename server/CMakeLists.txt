@@ -13,14 +13,15 @@ endforeach()
 configure_file(playground.cc.in playground.cc @ONLY)
 
 chaintag_library(serving
-  credentials.cc dispatcher.cc file_copy.cc infer_jobs.cc listener.cc log.cc metrics.cc registry.cc
-  served_model.cc services.cc tag_jobs.cc thread_pool.cc
+  access.cc budget.cc credentials.cc dispatcher.cc file_copy.cc infer_jobs.cc job_size.cc lingerer.cc
+  listener.cc log.cc metrics.cc registry.cc reservation.cc served_model.cc services.cc sockets.cc
+  tag_jobs.cc tensor.cc thread_pool.cc waiting_room.cc
   PUBLIC chaintag::proto chaintag::tagger OpenSSL::SSL prometheus-cpp::core
   PRIVATE simdjson::simdjson spdlog::spdlog)
 
 chaintag_program(chaintag-server
-  grpc_calls.cc grpc_transport.cc http_routes.cc http_transport.cc main.cc server.cc
-  ${CMAKE_CURRENT_BINARY_DIR}/playground.cc
+  grpc_calls.cc grpc_internals.cc grpc_transport.cc housekeeper.cc http_routes.cc http_transport.cc
+  main.cc server.cc ${CMAKE_CURRENT_BINARY_DIR}/playground.cc
   PRIVATE Boost::headers chaintag::cli chaintag::serving gRPC::grpc++_reflection PkgConfig::libre2)
 # These take long enough by themselves.
 set_source_files_properties(http_transport.cc main.cc ${CMAKE_CURRENT_BINARY_DIR}/playground.cc

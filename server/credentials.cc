@@ -6,6 +6,8 @@
 #include <openssl/sha.h>
 #include <spdlog/spdlog.h>
 
+#include <thread>
+
 #include "model/core/text.h"
 #include "model/corpus/text_reader.h"
 
@@ -26,34 +28,65 @@ absl::Status Unusable(const std::string& path, std::string_view what) {
   return Invalid("{}: cannot be used as {} in PEM form ({})", path, what, reason.data());
 }
 
+absl::StatusOr<std::vector<std::array<unsigned char, 32>>> TokensIn(const std::string& path) {
+  CHAINTAG_ASSIGN(const std::string text, ReadTextFile(path));
+  std::vector<std::array<unsigned char, 32>> tokens;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = Trim(TakeUntil(rest, '\n'));
+    if (!line.empty() && !line.starts_with('#')) tokens.push_back(DigestOf(line));
+  }
+  if (tokens.empty()) return Invalid("{}: it holds no token; write one on each line", path);
+  return tokens;
+}
+
+constexpr std::string_view kStaysInForce = "What was read earlier stays in force";
+
+absl::Status Adding(const absl::Status& status, std::string_view outcome) {
+  return {status.code(), fmt::format("{}. {}", MessageOf(status), outcome)};
+}
+
 }  // namespace
 
 absl::Status Credentials::Refresh() {
   absl::Status status;
   if (!settings_.token_file.empty() && stamps_[0].Changed(settings_.token_file))
     status = ReadTokens();
+  if (!status.ok()) stamps_[0].Forget();
   bool changed = false;
   for (size_t stamp = 1; const std::string* path :
                          {&settings_.tls_cert, &settings_.tls_key, &settings_.tls_client_ca}) {
     if (!path->empty()) changed |= stamps_[stamp++].Changed(*path);
   }
-  if (changed) status.Update(ReadCertificates());
+  if (const absl::Status read = changed ? ReadCertificates() : absl::OkStatus(); !read.ok()) {
+    stamps_[1].Forget();
+    status.Update(has_started_ ? Adding(read, kStaysInForce) : read);
+  }
+  has_started_ = true;
   return status;
 }
 
 absl::Status Credentials::ReadTokens() {
-  CHAINTAG_ASSIGN(const std::string text, ReadTextFile(settings_.token_file));
-  std::vector<Digest> tokens;
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = Trim(TakeUntil(rest, '\n'));
-    if (!line.empty() && !line.starts_with('#')) tokens.push_back(DigestOf(line));
+  absl::StatusOr<std::vector<Digest>> tokens = TokensIn(settings_.token_file);
+  if (!has_started_ && !tokens.ok()) return tokens.status();
+  const auto says_none = [&] { return absl::IsInvalidArgument(tokens.status()); };
+  if (says_none() && !tokens_.empty()) {
+    // A file that is being rewritten is empty for a moment.
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    tokens = TokensIn(settings_.token_file);
   }
-  if (tokens.empty())
-    return Invalid("{}: it holds no token; write one on each line", settings_.token_file);
-  spdlog::info("read {}", Counted(tokens.size(), "token"));
+  const auto now = std::chrono::steady_clock::now();
+  tokens_gone_since_ = absl::IsNotFound(tokens.status())
+                           ? std::optional(tokens_gone_since_.value_or(now))
+                           : std::nullopt;
+  const bool is_gone =
+      tokens_gone_since_ &&
+      now - *tokens_gone_since_ >= std::chrono::duration<double>(settings_.unload_delay);
+  if (!tokens.ok() && !says_none() && !is_gone && !tokens_.empty())
+    return Adding(tokens.status(), kStaysInForce);
+  if (tokens.ok()) spdlog::info("read {}", Counted(tokens->size(), "token"));
   const std::lock_guard lock(mutex_);
-  tokens_ = std::move(tokens);
-  return absl::OkStatus();
+  tokens_ = tokens.value_or(std::vector<Digest>());
+  return tokens.ok() ? absl::OkStatus() : Adding(tokens.status(), "No token is accepted");
 }
 
 absl::Status Credentials::ReadCertificates() {

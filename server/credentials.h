@@ -18,8 +18,8 @@ class Credentials {
  public:
   explicit Credentials(const Settings& settings) : settings_(settings) {}
 
-  // Reads the files that have changed. After an error, what was read before stays in force. For
-  // one thread at a time; the rest is for any.
+  // Reads the files that have changed, or that failed last time. An error says what is in force.
+  // For one thread at a time; the rest is for any.
   absl::Status Refresh();
 
   // `authorization` is the header's value.
@@ -45,6 +45,8 @@ class Credentials {
 
   const Settings& settings_;
   std::array<FileStamp, 4> stamps_;
+  bool has_started_ = false;
+  std::optional<std::chrono::steady_clock::time_point> tokens_gone_since_;
   TlsFiles tls_files_;
   mutable std::mutex mutex_;
   std::vector<Digest> tokens_;

@@ -4,7 +4,9 @@
 #include <chrono>
 #include <cmath>
 
+#include "server/job_size.h"
 #include "server/log.h"
+#include "server/reservation.h"
 
 namespace chaintag {
 namespace {
@@ -17,41 +19,38 @@ constexpr double kTrivialCost = 30e3;
 constexpr double kSliceCost = 1e6;
 // One sequence that is too long to share a thread with the rest:
 constexpr double kHeavyCost = 10e6;
-constexpr double kCostOfSequence = 1e3;
+constexpr double kPoolStep = 4;
+constexpr size_t kPools = 7;
 constexpr double kCostOfByte = 2;
 
 double SecondsSince(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-absl::Status Overloaded(std::string_view what) {
-  return absl::ResourceExhaustedError(
-      fmt::format("the server is overloaded ({}); try again shortly", what));
+size_t PoolFor(double cost) {
+  size_t pool = 0;
+  for (double most = kHeavyCost; cost > most && pool + 1 < kPools; most *= kPoolStep) ++pool;
+  return pool;
 }
 
 }  // namespace
-
-absl::Status ByteLease::Claim(size_t bytes) {
-  const size_t before = held_;
-  Hold(bytes);
-  if (const size_t total = total_; total <= limit_ || total == bytes) return absl::OkStatus();
-  Hold(before);
-  return Overloaded("too many bytes are in flight");
-}
 
 // One call on its way through. It deletes itself when it is done.
 class Dispatcher::Run {
  public:
   Run(Dispatcher& dispatcher, Call call)
-      : dispatcher_(dispatcher), settings_(dispatcher.settings_), call_(std::move(call)) {}
+      : dispatcher_(dispatcher),
+        settings_(dispatcher.settings_),
+        call_(std::move(call)),
+        reservation_(*call_.lease) {}
 
   void Start() {
     dispatcher_.metrics_.CountQueueLength(dispatcher_.queued_calls_);
-    Attempt([this] { return call_.lease->Claim(call_.request.size()); });
+    reservation_.parts().request = call_.request.size();
     const double cost = kCostOfByte * static_cast<double>(call_.request.size());
-    if (failed_ || cost <= kSliceCost / 4) return Plan();
-    if (!Enqueue(cost > kHeavyCost)) return Finish();
-    Pool().Submit([this] { Plan(); });
+    if (cost <= kSliceCost / 4) return ReserveForDecoding();
+    if (!Enqueue(PoolFor(cost))) return Finish();
+    Pool().Submit([this] { ReserveForDecoding(); });
   }
 
  private:
@@ -68,6 +67,27 @@ class Dispatcher::Run {
     if (!status.ok() && !failed_.exchange(true)) status_ = std::move(status);
   }
 
+  // Goes on to `next` once the lease holds what the reservation's parts add up to.
+  void Reserve(void (Run::*next)()) {
+    const Need need = reservation_.parts().Total();
+    const absl::Status claimed = call_.lease->Claim(need);
+    if (claimed.ok()) return (this->*next)();
+    if (!absl::IsResourceExhausted(claimed)) Attempt([&] { return claimed; });
+    if (failed_ || !Enqueue(pool_)) return Finish();
+    SetLight(false);
+    dispatcher_.waiting_room_.Add(
+        {call_.lease, need, call_.stop, [this, next](const absl::Status& status) {
+           Attempt([&] { return status; });
+           if (failed_ || !Enqueue(pool_)) return Finish();
+           Pool().Submit([this, next] { (this->*next)(); });
+         }});
+  }
+
+  void ReserveForDecoding() {
+    reservation_.parts().decoded = call_.job->DecodedSize(call_.request, settings_);
+    Reserve(&Run::Plan);
+  }
+
   absl::Status Open() {
     CHAINTAG_TRY(call_.job->Decode(call_.request, settings_, header_));
     CHAINTAG_ASSIGN(model_, dispatcher_.registry_.catalog()->Find(header_.model, header_.version));
@@ -76,33 +96,31 @@ class Dispatcher::Run {
         !fit.ok())
       return absl::InvalidArgumentError(fit.message());
     CHAINTAG_ASSIGN(count_, call_.job->Split(*model_));
-    cost_of_position_ = model_->NanosecondsPerPosition(header_.options);
     return absl::OkStatus();
-  }
-
-  double CostOf(size_t index) const {
-    return kCostOfSequence +
-           cost_of_position_ * static_cast<double>(call_.job->PositionsOf(index, *model_));
   }
 
   void Plan() {
     Attempt([this] { return Open(); });
     if (failed_) return Finish();
-    double total = 0;
-    double largest = 0;
-    for (size_t index = 0; index < count_; ++index) {
-      const double cost = CostOf(index);
-      total += cost;
-      largest = std::max(largest, cost);
-    }
-    if (!queued_ && TagsInPlace(total)) return Finish();
-    if (!Enqueue(largest > kHeavyCost)) return Finish();
-    const size_t lanes =
-        std::max<size_t>(1, std::min({settings_.threads, count_,
-                                      static_cast<size_t>(std::min(total / kSliceCost, 1e6))}));
-    lanes_ = lanes;
+    size_ = JobSize::Of(*call_.job, count_, *model_, header_.options);
+    const Need most = dispatcher_.budget_.LargestEstimate();
+    lanes_ = std::max<size_t>(
+        1, std::min({settings_.threads, count_,
+                     static_cast<size_t>(std::min(size_.nanoseconds / kSliceCost, 1e6)),
+                     most.memory / 2 / (size_.scratch_bytes + 1)}));
+    Reservation::Parts& parts = reservation_.parts();
+    parts.scratch = lanes_ * size_.scratch_bytes;
+    parts.reply = std::min(size_.reply_bytes, settings_.max_reply_bytes);
+    parts.reply_copies = call_.job->reply_format().copies;
+    parts.CutEstimatesTo(most);
+    Reserve(&Run::Tag);
+  }
+
+  void Tag() {
+    if (!queued_ && TagsInPlace(size_.nanoseconds)) return Finish();
+    if (!Enqueue(PoolFor(size_.longest_nanoseconds))) return Finish();
     ThreadPool& pool = Pool();
-    for (size_t lane = 0; lane < lanes; ++lane) pool.Submit([this] { Continue(); });
+    for (size_t lane = lanes_; lane > 0; --lane) pool.Submit([this] { Continue(); });
   }
 
   // Tags a short call on its transport's thread, unless that is resting. It must rest, since calls
@@ -128,11 +146,12 @@ class Dispatcher::Run {
   }
 
   // Takes a place in the queue if it has none, and chooses the pool.
-  bool Enqueue(bool heavy) {
+  bool Enqueue(size_t pool) {
     if (!std::exchange(queued_, true) && dispatcher_.queued_calls_++ >= settings_.max_queue) {
       Attempt([] { return Overloaded("its queue is full"); });
     }
-    SetLight(!heavy);
+    pool_ = pool;
+    SetLight(pool == 0);
     return !failed_;
   }
 
@@ -140,7 +159,7 @@ class Dispatcher::Run {
     if (std::exchange(light_, light) != light) dispatcher_.queued_light_calls_ += light ? 1 : -1;
   }
 
-  ThreadPool& Pool() { return light_ ? dispatcher_.light_pool_ : dispatcher_.heavy_pool_; }
+  ThreadPool& Pool() { return dispatcher_.pools_[pool_]; }
 
   // After each slice it goes to the back of the queue, so that a huge call starves no small one.
   void Continue() {
@@ -148,33 +167,64 @@ class Dispatcher::Run {
     if (--lanes_ == 0) Finish();
   }
 
+  // A tagger on loan for one slice. What it takes beyond what it came with is the call's.
+  struct Loan {
+    std::unique_ptr<MeteredTagger> tagger;
+    size_t covered = tagger->meter.bytes;
+    absl::Status refusal = {};
+  };
+
+  bool Cover(size_t bytes, Loan& loan) {
+    if (bytes <= loan.covered) return true;
+    loan.refusal = reservation_.UseScratch(bytes - loan.covered);
+    if (loan.refusal.ok()) loan.covered = bytes;
+    return loan.refusal.ok();
+  }
+
   // Returns whether sequences may be left.
   bool TagSlice(double budget) {
     ModelMetrics& metrics = model_->metrics();
     if (!started_.exchange(true)) metrics.CountWait(SecondsSince(arrived_));
-    std::unique_ptr<Tagger> tagger = model_->BorrowTagger();
+    Loan loan{model_->BorrowTagger()};
+    const size_t came_with = loan.covered;
+    loan.tagger->meter.allows = [this, &loan](size_t bytes) { return Cover(bytes, loan); };
+    const double cost_of_position = model_->cost().NanosecondsPerPosition(header_.options);
     Tallies tallies;
     for (size_t index = 0; budget > 0 && !failed_ && (index = next_++) < count_;) {
-      Attempt([&] { return Answer(index, *tagger, tallies); });
-      budget -= CostOf(index);
+      Attempt([&] { return Answer(index, loan, tallies); });
+      budget -= kNanosecondsPerSequence +
+                cost_of_position * static_cast<double>(call_.job->SizeOf(index, *model_).positions);
     }
-    model_->ReturnTagger(std::move(tagger));
+    model_->ReturnTagger(std::move(loan.tagger));
+    reservation_.ReturnScratch(loan.covered - came_with);
     metrics.Add(tallies);
     positions_ += tallies.positions;
     return !failed_ && next_ < count_;
   }
 
-  absl::Status Answer(size_t index, Tagger& tagger, Tallies& tallies) {
-    constexpr size_t kMostBytesKept = size_t{1} << 20;
+  // Below this, a reply is within what the budget sets aside for each thread.
+  static constexpr size_t kSmallReply = size_t{64} << 10;
+
+  // Returns an error that is the whole call's.
+  absl::Status TagOne(const Sequence& sequence, Loan& loan, Result& result) {
+    loan.tagger->tagger.Tag(sequence, header_.options, result, call_.stop);
+    if (absl::IsResourceExhausted(result.status))
+      return loan.refusal.ok() ? Overloaded("it is out of memory") : loan.refusal;
+    if (absl::IsCancelled(result.status)) return result.status;
+    const size_t bytes = EncodedSize(result, sequence.text ? sequence.text->size() : 0,
+                                     call_.job->reply_format(), *model_);
+    return bytes <= kSmallReply ? absl::OkStatus() : reservation_.CoverReply(reply_bytes_ + bytes);
+  }
+
+  absl::Status Answer(size_t index, Loan& loan, Tallies& tallies) {
+    constexpr size_t kMostBytesKept = size_t{256} << 10;
     thread_local Result result;
+    absl::Status fate;
     const absl::StatusOr<size_t> bytes =
         call_.job->Answer(index, *model_, header_.options,
                           [&](const Sequence& sequence, const absl::Status& read) -> const Result& {
-                            if (read.ok()) {
-                              tagger.Tag(sequence, header_.options, result, call_.stop);
-                            } else {
-                              result.Fail(read);
-                            }
+                            if (read.ok()) fate = TagOne(sequence, loan, result);
+                            if (!read.ok() || !fate.ok()) result.Fail(read.ok() ? fate : read);
                             return result;
                           });
     ++tallies.sequences;
@@ -182,10 +232,12 @@ class Dispatcher::Run {
     tallies.positions += result.labels.size();
     tallies.AddConfidence(result.confidence);
     model_->metrics().CountSequence(result.labels.size());
-    if (absl::IsCancelled(result.status)) return result.status;
-    if (bytes.value_or(0) > kMostBytesKept) result = Result();
+    if (!result.status.ok() || bytes.value_or(0) > kMostBytesKept) result = Result();
+    CHAINTAG_TRY(fate);
     CHAINTAG_TRY(bytes.status());
-    return CheckReplySize(reply_bytes_ += *bytes);
+    const size_t total = reply_bytes_ += *bytes;
+    CHAINTAG_TRY(CheckReplySize(total));
+    return total <= kSmallReply ? absl::OkStatus() : reservation_.CoverReply(total);
   }
 
   absl::Status CheckReplySize(size_t bytes) const {
@@ -202,14 +254,15 @@ class Dispatcher::Run {
       reply = call_.job->Encode(*model_);
       return CheckReplySize(reply.size());
     });
-    call_.lease->Hold(failed_ ? 0 : reply.size());
     SetLight(false);
-    if (queued_) --dispatcher_.queued_calls_;
     const double seconds = SecondsSince(arrived_);
     (model_ ? model_->metrics() : dispatcher_.metrics_.unknown_model())
         .CountCall(status_.code(), seconds);
     LogCall({call_.request_id, call_.job->api(), model_ ? std::string_view(model_->name()) : "",
              status_.code(), count_, positions_, seconds});
+    call_.job.reset();
+    call_.lease->Hold(failed_ ? 0 : reply.size());
+    if (queued_) --dispatcher_.queued_calls_;
     const auto done = std::move(call_.done);
     absl::StatusOr<std::string> outcome =
         failed_ ? absl::StatusOr<std::string>(status_) : std::move(reply);
@@ -220,11 +273,13 @@ class Dispatcher::Run {
   Dispatcher& dispatcher_;
   const Settings& settings_;
   Call call_;
+  Reservation reservation_;
   const Clock::time_point arrived_ = Clock::now();
   JobHeader header_;
   std::shared_ptr<const ServedModel> model_;
   size_t count_ = 0;
-  double cost_of_position_ = 0;
+  JobSize size_;
+  size_t pool_ = 0;
   bool queued_ = false;
   bool light_ = false;
 
@@ -237,12 +292,15 @@ class Dispatcher::Run {
   absl::Status status_;
 };
 
-Dispatcher::Dispatcher(const Settings& settings, const Registry& registry, Metrics& metrics)
+Dispatcher::Dispatcher(const Settings& settings, const Registry& registry, const Budget& budget,
+                       Metrics& metrics)
     : settings_(settings),
       registry_(registry),
+      budget_(budget),
       metrics_(metrics),
-      light_pool_(settings.threads),
-      heavy_pool_(settings.threads) {}
+      waiting_room_(budget, settings.io_timeout) {
+  for (size_t pool = 0; pool < kPools; ++pool) pools_.emplace_back(settings.threads);
+}
 
 void Dispatcher::Submit(Call call) { (new Run(*this, std::move(call)))->Start(); }
 

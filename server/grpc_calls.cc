@@ -2,31 +2,89 @@
 
 #include <grpcpp/alarm.h>
 
+#include <future>
+
+#include "model/core/text.h"
 #include "proto/convert.h"
 #include "server/log.h"
 
 namespace chaintag {
-namespace {
 
-constexpr const char* kRequestIdHeader = "x-request-id";
-
-grpc::ByteBuffer BufferOf(const std::string& bytes) {
-  const grpc::Slice slice(bytes);
-  return {&slice, 1};
-}
-
-// A call has one operation under way at a time, apart from a stream's read, and is deleted when the
-// last has ended and gRPC has said that the call is over. Both happen on its queue's thread.
-class GrpcCall {
+// A call has one operation under way at a time, apart from a read, and is deleted when the last has
+// ended and gRPC has said that the call is over. Both happen on its queue's thread.
+class GrpcCall : public OpenCall {
  public:
-  explicit GrpcCall(GrpcShared& shared)
-      : shared_(shared), services_(shared.services), lease_(services_.dispatcher.NewLease()) {
-    ++shared_.live_calls;
+  GrpcCall(CallQueue& owner, const GrpcMethod& method)
+      : method_(method),
+        services_(owner.services_),
+        queue_(*owner.queue_),
+        owner_(owner),
+        lease_(services_.budget) {
+    ++owner_.live_calls_;
     context_.AsyncNotifyWhenDone(&on_over_);
   }
-  virtual ~GrpcCall() { --shared_.live_calls; }
+  virtual ~GrpcCall() {
+    owner_.open_calls_.erase(this);
+    --owner_.live_calls_;
+  }
+
+  void Await() {
+    method_.request(&context_, &stream_, &queue_, Then([this](bool ok) {
+      // gRPC never says that a call is over if it never began.
+      if (ok) return Begin();
+      delete this;
+    }));
+  }
+
+  uint16_t PeerPort() const final {
+    const std::string peer = context_.peer();
+    return ParseNumber<uint16_t>(std::string_view(peer).substr(peer.rfind(':') + 1)).value_or(0);
+  }
+  void CancelIfStalled() final {
+    const Clock::time_point since = writing_since_;
+    if (since != Clock::time_point() &&
+        Clock::now() - since > std::chrono::duration<double>(services_.settings.io_timeout))
+      context_.TryCancel();
+  }
+  bool IsUploading() const final {
+    return is_idle_ && Clock::now() - idle_since_ > std::chrono::milliseconds(5);
+  }
+  GrpcMethod::Shape shape() const final { return method_.shape; }
+  void Refuse(const absl::Status& status) final {
+    is_idle_ = false;
+    services_.dispatcher.CountRefusal("grpc", request_id_, status);
+    End(status);
+  }
 
  protected:
+  using Clock = std::chrono::steady_clock;
+  enum class Input { kNotAsked, kAsked, kArrived, kEnded };
+
+  // On the queue's thread.
+  virtual void Answer() {
+    if (!method_.make_job) {
+      const absl::StatusOr<std::string_view> question = Question();
+      return Reply(question.ok() ? method_.answer(*question) : question.status());
+    }
+    // It is held twice while it is put in one piece.
+    const size_t size = message_.Length();
+    if (const absl::Status claimed = lease_.Claim({size, 2 * size}); !claimed.ok()) {
+      message_.Clear();
+      return Refuse(claimed);
+    }
+    services_.dispatcher.Submit({method_.make_job(), Request(), request_id_, &lease_,
+                                 stop_.get_token(), [this](absl::StatusOr<std::string> reply) {
+                                   request_ = {};
+                                   Reply(std::move(reply));
+                                 }});
+  }
+  virtual void EndOfInput() { End(absl::InternalError("the call has no request")); }
+  // On any thread. The call may be gone as soon as an operation has been started.
+  virtual void Reply(absl::StatusOr<std::string> reply) {
+    if (!reply.ok()) return End(reply.status());
+    stream_.WriteAndFinish(BufferOf(*std::move(reply)), {}, grpc::Status::OK, ThenEnd());
+  }
+
   // The tag for the next operation.
   void* Then(GrpcEvent next) {
     next_ = std::move(next);
@@ -35,17 +93,78 @@ class GrpcCall {
   void* ThenEnd() {
     return Then([this](bool /*ok*/) { Release(); });
   }
-  // gRPC never says that a call is over if it never began.
-  void* ThenOnArrival(std::function<void()> begin) {
-    return Then([this, begin = std::move(begin)](bool ok) {
-      if (ok) return begin();
-      delete this;
-    });
-  }
-  // For an operation that runs beside the others.
-  void Hold() { ++holds_; }
   void Release() {
     if (--holds_ == 0) delete this;
+  }
+
+  void Read() {
+    ++holds_;
+    input_ = Input::kAsked;
+    stream_.Read(&message_, &on_read_);
+  }
+  void AwaitRequest() {
+    is_idle_ = input_ <= Input::kAsked;
+    if (is_idle_) idle_since_ = Clock::now();
+    if (input_ == Input::kNotAsked) return Read();
+    if (input_ == Input::kAsked) return;
+    if (std::exchange(input_, Input::kNotAsked) == Input::kArrived) return Answer();
+    EndOfInput();
+  }
+
+  // Returns false, with the call ended, if it lacks a token.
+  bool Admit() {
+    if (method_.is_probe) return true;
+    const absl::Status status = services_.credentials.CheckToken(Header("authorization"));
+    if (!status.ok()) Refuse(status);
+    return status.ok();
+  }
+
+  // The request of a method that needs no job.
+  absl::StatusOr<std::string_view> Question() {
+    constexpr size_t kLongest = 4096;
+    if (message_.Length() <= kLongest) return Request();
+    message_.Clear();
+    return Invalid("the message is not valid for this method");
+  }
+
+  // It gives up its bytes if they are worth not copying.
+  grpc::ByteBuffer BufferOf(std::string reply) {
+    constexpr size_t kLarge = size_t{64} << 10;
+    if (reply.size() <= kLarge) {
+      const grpc::Slice slice(reply);
+      return {&slice, 1};
+    }
+    writing_since_ = Clock::now();
+    auto* kept = new std::string(std::move(reply));
+    const grpc::Slice slice(
+        kept->data(), kept->size(), [](void* text) { delete static_cast<std::string*>(text); },
+        kept);
+    return {&slice, 1};
+  }
+
+  void End(const absl::Status& status) {
+    if (absl::IsResourceExhausted(status)) context_.AddTrailingMetadata(kRetryTrailer, "50");
+    if (!status.ok()) context_.AddTrailingMetadata(kRequestIdHeader, request_id_);
+    stream_.Finish(ToGrpc(status), ThenEnd());
+  }
+
+  const GrpcMethod& method_;
+  Services& services_;
+  grpc::ServerCompletionQueue& queue_;
+  grpc::ServerContext context_;
+  GrpcStream stream_{&context_};
+  grpc::ByteBuffer message_;
+  Input input_ = Input::kNotAsked;
+  std::stop_source stop_;
+
+ private:
+  static constexpr const char* kRequestIdHeader = "x-request-id";
+
+  void Begin() {
+    owner_.Await(method_);
+    owner_.open_calls_.insert(this);
+    request_id_ = RequestIdFrom(Header(kRequestIdHeader));
+    if (Admit()) AwaitRequest();
   }
 
   std::string_view Header(const char* name) const {
@@ -53,13 +172,6 @@ class GrpcCall {
     return found == context_.client_metadata().end()
                ? std::string_view()
                : std::string_view(found->second.data(), found->second.size());
-  }
-
-  absl::Status Admit() {
-    request_id_ = RequestIdFrom(Header(kRequestIdHeader));
-    absl::Status status = services_.credentials.CheckToken(Header("authorization"));
-    if (!status.ok()) services_.dispatcher.CountRefusal("grpc", request_id_, status);
-    return status;
   }
 
   // The last message read, in one piece.
@@ -70,127 +182,52 @@ class GrpcCall {
     return {reinterpret_cast<const char*>(request_.begin()), request_.size()};
   }
 
-  void Submit(std::unique_ptr<Job> job) {
-    services_.dispatcher.Submit({std::move(job), Request(), request_id_, &lease_, stop_.get_token(),
-                                 [this](const absl::StatusOr<std::string>& reply) {
-                                   request_ = {};
-                                   constexpr size_t kLarge = size_t{64} << 10;
-                                   if (reply.ok() && reply->size() > kLarge) {
-                                     const std::lock_guard lock(shared_.mutex);
-                                     shared_.large_writes[&context_] =
-                                         std::chrono::steady_clock::now();
-                                     is_writing_large_ = true;
-                                   }
-                                   Reply(reply);
-                                 }});
-  }
-  // On any thread. The call may be gone as soon as an operation has been started.
-  virtual void Reply(const absl::StatusOr<std::string>& reply) = 0;
-
-  grpc::Status EndingFor(const absl::Status& status) {
-    if (absl::IsResourceExhausted(status)) context_.AddTrailingMetadata(kRetryTrailer, "50");
-    if (!status.ok() && !request_id_.empty())
-      context_.AddTrailingMetadata(kRequestIdHeader, request_id_);
-    return ToGrpc(status);
-  }
-
-  GrpcShared& shared_;
-  Services& services_;
-  grpc::ServerContext context_;
-  grpc::ByteBuffer message_;
-  std::stop_source stop_;
-
- private:
-  void EndOperation(bool ok) {
-    if (std::exchange(is_writing_large_, false)) {
-      const std::lock_guard lock(shared_.mutex);
-      shared_.large_writes.erase(&context_);
-    }
-    lease_.Hold(0);
-    std::exchange(next_, nullptr)(ok);
-  }
-
-  ByteLease lease_;
+  CallQueue& owner_;
+  Lease lease_;
   grpc::Slice request_;
   std::string request_id_;
-  bool is_writing_large_ = false;
+  bool is_idle_ = false;  // Nothing is under way but a read.
+  Clock::time_point idle_since_;
+  std::atomic<Clock::time_point> writing_since_ = {};  // A large reply, if it is writing one.
   std::atomic<int> holds_ = 2;
   GrpcEvent next_;
-  GrpcEvent on_operation_ = [this](bool ok) { EndOperation(ok); };
+  GrpcEvent on_operation_ = [this](bool ok) {
+    writing_since_.store({}, std::memory_order_relaxed);
+    lease_.Hold(0);
+    std::exchange(next_, nullptr)(ok);
+  };
+  GrpcEvent on_read_ = [this](bool ok) {
+    input_ = ok ? Input::kArrived : Input::kEnded;
+    if (is_idle_) AwaitRequest();
+    Release();
+  };
   GrpcEvent on_over_ = [this](bool /*ok*/) {
     stop_.request_stop();
     Release();
   };
 };
 
-class UnaryCall final : public GrpcCall {
- public:
-  UnaryCall(GrpcShared& shared, const UnaryMethod& method, grpc::ServerCompletionQueue& queue)
-      : GrpcCall(shared), method_(method), queue_(queue) {}
-
-  void Await() {
-    method_.request(&context_, &message_, &responder_, &queue_, ThenOnArrival([this] { Begin(); }));
-  }
-
- private:
-  void Begin() {
-    AwaitCall(shared_, method_, queue_);
-    if (const absl::Status status = method_.is_probe ? absl::OkStatus() : Admit(); !status.ok())
-      return Reply(status);
-    if (method_.make_job) return Submit(method_.make_job());
-    Reply(method_.answer(Request()));
-  }
-
-  void Reply(const absl::StatusOr<std::string>& reply) override {
-    if (!reply.ok()) return responder_.FinishWithError(EndingFor(reply.status()), ThenEnd());
-    responder_.Finish(BufferOf(*reply), grpc::Status::OK, ThenEnd());
-  }
-
-  const UnaryMethod& method_;
-  grpc::ServerCompletionQueue& queue_;
-  UnaryResponder responder_{&context_};
-};
+namespace {
 
 // It reads one request ahead of a small reply, and none ahead of a large one, so a stream that is
 // not read holds little.
 class StreamCall final : public GrpcCall {
  public:
-  StreamCall(GrpcShared& shared, const RequestStream& method, grpc::ServerCompletionQueue& queue)
-      : GrpcCall(shared), method_(method), queue_(queue) {}
-
-  void Await() {
-    method_(&context_, &stream_, &queue_, ThenOnArrival([this] { Begin(); }));
-  }
+  using GrpcCall::GrpcCall;
 
  private:
-  void Begin() {
-    AwaitCall(shared_, method_, queue_);
-    if (const absl::Status status = Admit(); !status.ok()) return Reply(status);
-    AwaitRequest();
+  // Its token may have been revoked since the last message.
+  void Answer() override {
+    if (Admit()) GrpcCall::Answer();
   }
-
-  enum class Input { kNotAsked, kAsked, kArrived, kEnded };
-
-  void Read() {
-    Hold();
-    input_ = Input::kAsked;
-    stream_.Read(&message_, &on_read_);
-  }
-
-  void AwaitRequest() {
-    is_idle_ = input_ <= Input::kAsked;
-    if (input_ == Input::kNotAsked) return Read();
-    if (input_ == Input::kAsked) return;
-    if (std::exchange(input_, Input::kNotAsked) == Input::kArrived) return Submit(MakeProtoJob());
-    stream_.Finish(grpc::Status::OK, ThenEnd());
-  }
+  void EndOfInput() override { End(absl::OkStatus()); }
 
   // Sending costs more than tagging a sentence, so while small requests are waiting, their replies
   // go out together. An alarm that is already due lets a read that can end at once do so first.
-  void Reply(const absl::StatusOr<std::string>& reply) override {
-    if (!reply.ok()) return stream_.Finish(EndingFor(reply.status()), ThenEnd());
-    reply_ = BufferOf(*reply);
-    if (reply->size() > kSmall) return Write();
+  void Reply(absl::StatusOr<std::string> reply) override {
+    if (!reply.ok()) return End(reply.status());
+    reply_ = BufferOf(*std::move(reply));
+    if (reply_.Length() > kSmall) return Write();
     Read();
     alarm_.Set(&queue_, gpr_inf_past(GPR_CLOCK_MONOTONIC), Then([this](bool /*ok*/) { Write(); }));
   }
@@ -208,53 +245,36 @@ class StreamCall final : public GrpcCall {
 
   static constexpr size_t kSmall = 4096;
 
-  const RequestStream& method_;
-  grpc::ServerCompletionQueue& queue_;
-  StreamResponder stream_{&context_};
   grpc::Alarm alarm_;
   grpc::ByteBuffer reply_;
   size_t replies_ = 0;
-  Input input_ = Input::kNotAsked;
-  bool is_idle_ = false;
-  GrpcEvent on_read_ = [this](bool ok) {
-    input_ = ok ? Input::kArrived : Input::kEnded;
-    if (is_idle_) AwaitRequest();
-    Release();
-  };
 };
 
+// A client watches again at once if one ends after a message, so it lasts until the port closes.
 class WatchCall final : public GrpcCall {
  public:
-  WatchCall(GrpcShared& shared, const WatchMethod& method, grpc::ServerCompletionQueue& queue)
-      : GrpcCall(shared), method_(method), queue_(queue) {}
-
-  void Await() {
-    method_.request(&context_, &message_, &stream_, &queue_, ThenOnArrival([this] {
-      AwaitCall(shared_, method_, queue_);
-      constexpr size_t kLongestQuestion = 1024;
-      question_ = Request().substr(0, kLongestQuestion);
-      Look();
-    }));
-  }
+  using GrpcCall::GrpcCall;
 
  private:
+  void Answer() override {
+    const absl::StatusOr<std::string_view> question = Question();
+    if (!question.ok()) return End(question.status());
+    if (services_.closing) return End(absl::UnavailableError("the server is shutting down"));
+    question_ = *question;
+    Look();
+  }
+
   void Look() {
-    const bool draining = services_.draining;
-    if (const std::string answer = method_.answer(question_);
-        std::exchange(last_answer_, answer) != answer)
-      return Reply(answer);
-    if (draining || stop_.stop_requested()) return stream_.Finish(grpc::Status::OK, ThenEnd());
+    const bool closing = services_.closing;
+    const absl::StatusOr<std::string> answer = method_.answer(question_);
+    if (!answer.ok()) return End(answer.status());
+    if (std::exchange(last_answer_, *answer) != *answer)
+      return stream_.Write(BufferOf(*answer), Then([this](bool ok) { ok ? Look() : Release(); }));
+    if (closing || stop_.stop_requested()) return End(absl::OkStatus());
     alarm_.Set(&queue_, std::chrono::system_clock::now() + std::chrono::milliseconds(100),
                Then([this](bool /*ok*/) { Look(); }));
   }
 
-  void Reply(const absl::StatusOr<std::string>& reply) override {
-    stream_.Write(BufferOf(*reply), Then([this](bool ok) { ok ? Look() : Release(); }));
-  }
-
-  const WatchMethod& method_;
-  grpc::ServerCompletionQueue& queue_;
-  WatchResponder stream_{&context_};
   grpc::Alarm alarm_;
   std::string question_;
   std::optional<std::string> last_answer_;
@@ -262,24 +282,39 @@ class WatchCall final : public GrpcCall {
 
 }  // namespace
 
-void GrpcShared::CancelStalledWrites() {
-  const std::lock_guard lock(mutex);
-  for (const auto& [context, since] : large_writes) {
-    if (std::chrono::steady_clock::now() - since >
-        std::chrono::duration<double>(services.settings.io_timeout))
-      context->TryCancel();
-  }
+void CallQueue::Start() {
+  thread_ = std::jthread([this] {
+    void* tag = nullptr;
+    for (bool ok = false; queue_->Next(&tag, &ok);) (*static_cast<GrpcEvent*>(tag))(ok);
+  });
 }
 
-void AwaitCall(GrpcShared& shared, const UnaryMethod& method, grpc::ServerCompletionQueue& queue) {
-  (new UnaryCall(shared, method, queue))->Await();
+void CallQueue::Stop() {
+  // No operation may be started on a queue that has been shut down.
+  while (live_calls_ != 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  queue_->Shutdown();
+  thread_ = {};
 }
-void AwaitCall(GrpcShared& shared, const RequestStream& method,
-               grpc::ServerCompletionQueue& queue) {
-  (new StreamCall(shared, method, queue))->Await();
+
+void CallQueue::Await(const GrpcMethod& method) {
+  using Shape = GrpcMethod::Shape;
+  GrpcCall* const call = method.shape == Shape::kStream  ? new StreamCall(*this, method)
+                         : method.shape == Shape::kWatch ? new WatchCall(*this, method)
+                                                         : new GrpcCall(*this, method);
+  call->Await();
 }
-void AwaitCall(GrpcShared& shared, const WatchMethod& method, grpc::ServerCompletionQueue& queue) {
-  (new WatchCall(shared, method, queue))->Await();
+
+void CallQueue::EachCall(absl::FunctionRef<void(OpenCall&)> visit) {
+  const auto visited = std::make_shared<std::promise<void>>();
+  const std::future<void> done = visited->get_future();
+  GrpcEvent event = [this, visit, visited](bool /*ok*/) {
+    for (OpenCall* call : open_calls_) visit(*call);
+    // This function is destroyed as soon as the promise is kept.
+    std::shared_ptr(visited)->set_value();
+  };
+  grpc::Alarm alarm;
+  alarm.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), &event);
+  done.wait();
 }
 
 }  // namespace chaintag

@@ -7,6 +7,7 @@
 #include "grpc/health/v1/health.grpc.pb.h"
 #include "inference/inference.grpc.pb.h"
 #include "server/grpc_calls.h"
+#include "server/grpc_internals.h"
 #include "server/transport.h"
 
 namespace chaintag {
@@ -19,25 +20,16 @@ template <class Generated>
 class RawService final : public Generated::Service {
  public:
   RawService() {
-    for (int method = 0; method < Descriptor().method_count(); ++method)
+    for (int method = 0; method < Descriptor().method_count(); ++method) {
+      this->MarkMethodStreamed(method, nullptr);
       this->MarkMethodRaw(method);
+    }
   }
 
-  RequestWithMessage<UnaryResponder> Unary(const char* name) {
-    return [this, method = NumberOf(name)](auto* context, auto* message, auto* responder,
-                                           auto* queue, void* tag) {
-      this->RequestAsyncUnary(method, context, message, responder, queue, queue, tag);
-    };
-  }
-  RequestWithMessage<WatchResponder> Watched(const char* name) {
-    return [this, method = NumberOf(name)](auto* context, auto* message, auto* responder,
-                                           auto* queue, void* tag) {
-      this->RequestAsyncServerStreaming(method, context, message, responder, queue, queue, tag);
-    };
-  }
-  RequestStream Stream(const char* name) {
-    return [this, method = NumberOf(name)](auto* context, auto* responder, auto* queue, void* tag) {
-      this->RequestAsyncBidiStreaming(method, context, responder, queue, queue, tag);
+  auto Method(const char* name) {
+    return [this, method = Descriptor().FindMethodByName(name)->index()](
+               auto* context, auto* stream, auto* queue, void* tag) {
+      this->RequestAsyncBidiStreaming(method, context, stream, queue, queue, tag);
     };
   }
 
@@ -46,17 +38,14 @@ class RawService final : public Generated::Service {
     return *google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
         Generated::service_full_name());
   }
-  static int NumberOf(const char* name) { return Descriptor().FindMethodByName(name)->index(); }
 };
 
 // Makes a function of bytes out of one from a Request to a Response, or to an error.
 template <class Request, class Response, class Answer>
 auto Decoding(Answer answer) {
   return [answer](std::string_view bytes) -> absl::StatusOr<std::string> {
-    constexpr size_t kLongest = 4096;
     Request request;
-    if (bytes.size() > kLongest ||
-        !request.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    if (!request.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
       return Invalid("the message is not valid for this method");
     CHAINTAG_ASSIGN(const Response response, absl::StatusOr<Response>(answer(request)));
     return response.SerializeAsString();
@@ -110,8 +99,12 @@ void SetLimits(const Settings& settings, grpc::ServerBuilder& builder) {
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
                                milliseconds(settings.max_connection_age));
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, milliseconds(60));
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
-                             milliseconds(5));
+  // No limit. A ping costs less than a call, and to punish it would end the calls beside it.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  // What gRPC takes in for a stream that is not being read. Left to itself, that grows.
+  constexpr int kWindowBytes = 1 << 20;
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kWindowBytes);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   // A compressed message would be inflated whole before its size is checked.
   for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
@@ -124,8 +117,15 @@ void SetLimits(const Settings& settings, grpc::ServerBuilder& builder) {
 
 class GrpcTransport final : public Transport {
  public:
-  explicit GrpcTransport(Services& services) : services_(services), shared_{services} {}
-  ~GrpcTransport() override { GrpcTransport::Drain(std::chrono::system_clock::now()); }
+  explicit GrpcTransport(Services& services) : services_(services) {
+    // A client that reads slowly may have megabytes in its own buffers, and still be writing.
+    LingerAfterGrpc(&services.lingerer, services.settings.io_timeout);
+  }
+  ~GrpcTransport() override {
+    LingerAfterGrpc(nullptr, 0);
+    if (server_) server_->Shutdown(std::chrono::system_clock::now());
+    for (CallQueue& queue : queues_) queue.Stop();
+  }
 
   absl::Status Start() {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -136,24 +136,18 @@ class GrpcTransport final : public Transport {
         CredentialsFor(services_.settings, services_.credentials.tls_files()));
     builder.RegisterService(&tagger_).RegisterService(&health_).RegisterService(&inference_);
     for (size_t thread = 0; thread < services_.settings.threads; ++thread)
-      queues_.push_back(builder.AddCompletionQueue());
+      queues_.emplace_back(services_, builder.AddCompletionQueue());
     server_ = builder.BuildAndStart();
     if (!server_)
       return absl::InternalError("gRPC would not start; GRPC_VERBOSITY=ERROR shows why");
     DefineMethods();
-    for (const auto& queue : queues_) {
+    for (CallQueue& queue : queues_) {
       // Enough that a burst finds calls waiting for it.
       constexpr size_t kJobsAwaited = 16;
-      for (const UnaryMethod& method : unary_methods_) {
-        for (size_t i = 0; i < (method.make_job ? kJobsAwaited : 1); ++i)
-          AwaitCall(shared_, method, *queue);
+      for (const GrpcMethod& method : methods_) {
+        for (size_t i = 0; i < (method.make_job ? kJobsAwaited : 1); ++i) queue.Await(method);
       }
-      AwaitCall(shared_, tag_stream_, *queue);
-      AwaitCall(shared_, health_watch_, *queue);
-      threads_.emplace_back([&queue = *queue] {
-        void* tag = nullptr;
-        for (bool ok = false; queue.Next(&tag, &ok);) (*static_cast<GrpcEvent*>(tag))(ok);
-      });
+      queue.Start();
     }
     return absl::OkStatus();
   }
@@ -165,84 +159,104 @@ class GrpcTransport final : public Transport {
     acceptor_->HandleNewConnection(&connection);
   }
 
-  void Tick() override { shared_.CancelStalledWrites(); }
-
-  void Drain(std::chrono::system_clock::time_point deadline) override {
-    if (threads_.empty()) return;
-    server_->Shutdown(deadline);
-    // No operation may be started on a queue that has been shut down.
-    while (shared_.live_calls != 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    for (const auto& queue : queues_) queue->Shutdown();
-    threads_.clear();
+  absl::flat_hash_set<uint16_t> BusyPeers() override {
+    absl::flat_hash_set<uint16_t> ports;
+    EachCall([&](OpenCall& call) { ports.insert(call.PeerPort()); });
+    return ports;
   }
 
+  void Tick() override {
+    EachCall([](OpenCall& call) { call.CancelIfStalled(); });
+  }
+
+  // A stream that is only idle looks like one that is uploading, so streams go last.
+  void ShedUploads() override {
+    const auto is_stream = [](OpenCall& call) {
+      return call.shape() == GrpcMethod::Shape::kStream;
+    };
+    std::array<size_t, 2> counts{};
+    EachCall(
+        [&](OpenCall& call) { counts[is_stream(call) ? 1 : 0] += call.IsUploading() ? 1 : 0; });
+    const bool sheds_streams = counts[0] == 0;
+    const bool is_alone = counts[0] + counts[1] == 1 && services_.budget.bytes_in_flight() == 0;
+    const absl::Status status =
+        is_alone ? TooLarge("the request is too large for the server's --max-memory")
+                 : Overloaded("its memory is in use");
+    EachCall([&](OpenCall& call) {
+      if (call.IsUploading() && is_stream(call) == sheds_streams) call.Refuse(status);
+    });
+  }
+
+  void Drain() override { SendGoaways(*server_); }
+
  private:
-  template <class Request, class Response, class Answer>
-  void Define(const RequestWithMessage<UnaryResponder>& request, bool is_probe, Answer answer) {
-    unary_methods_.push_back(
+  void EachCall(absl::FunctionRef<void(OpenCall&)> visit) {
+    for (CallQueue& queue : queues_) queue.EachCall(visit);
+  }
+
+  template <class Request, class Response, class Ask, class Answer>
+  void Define(const Ask& request, bool is_probe, Answer answer) {
+    methods_.push_back(
         {.request = request, .is_probe = is_probe, .answer = Decoding<Request, Response>(answer)});
   }
 
   void DefineMethods() {
     namespace infer = inference;
     const Services& services = services_;
-    unary_methods_.push_back({.request = tagger_.Unary("Tag"), .make_job = MakeProtoJob});
-    tag_stream_ = tagger_.Stream("TagStream");
+    methods_.push_back({.request = tagger_.Method("Tag"), .make_job = MakeProtoJob});
+    methods_.push_back({.request = tagger_.Method("TagStream"),
+                        .shape = GrpcMethod::Shape::kStream,
+                        .make_job = MakeProtoJob});
     Define<v1::ListModelsRequest, v1::ListModelsResponse>(
-        tagger_.Unary("ListModels"), false,
+        tagger_.Method("ListModels"), false,
         [&](const auto& /*request*/) { return services.ListModels(); });
 
     Define<health::HealthCheckRequest, health::HealthCheckResponse>(
-        health_.Unary("Check"), true,
+        health_.Method("Check"), true,
         [&](const auto& request) -> absl::StatusOr<health::HealthCheckResponse> {
           const health::HealthCheckResponse response = HealthOf(services, request.service());
           if (response.status() == health::HealthCheckResponse::SERVICE_UNKNOWN)
             return absl::NotFoundError("there is no such service");
           return response;
         });
-    health_watch_ = {health_.Watched("Watch"), [&](std::string_view bytes) {
-                       health::HealthCheckRequest request;
-                       if (!request.ParseFromString(std::string(bytes))) request.set_service("?");
-                       return HealthOf(services, request.service()).SerializeAsString();
-                     }};
+    Define<health::HealthCheckRequest, health::HealthCheckResponse>(
+        health_.Method("Watch"), true,
+        [&](const auto& request) { return HealthOf(services, request.service()); });
+    methods_.back().shape = GrpcMethod::Shape::kWatch;
 
-    unary_methods_.push_back({.request = inference_.Unary("ModelInfer"), .make_job = MakeInferJob});
+    methods_.push_back({.request = inference_.Method("ModelInfer"), .make_job = MakeInferJob});
     Define<infer::ServerLiveRequest, infer::ServerLiveResponse>(
-        inference_.Unary("ServerLive"), true, [](const auto& /*request*/) {
+        inference_.Method("ServerLive"), true, [](const auto& /*request*/) {
           infer::ServerLiveResponse response;
           response.set_live(true);
           return response;
         });
     Define<infer::ServerReadyRequest, infer::ServerReadyResponse>(
-        inference_.Unary("ServerReady"), true, [&](const auto& /*request*/) {
+        inference_.Method("ServerReady"), true, [&](const auto& /*request*/) {
           return Readiness<infer::ServerReadyResponse>(services.IsReady());
         });
     Define<infer::ModelReadyRequest, infer::ModelReadyResponse>(
-        inference_.Unary("ModelReady"), true, [&](const auto& request) {
+        inference_.Method("ModelReady"), true, [&](const auto& request) {
           return Readiness<infer::ModelReadyResponse>(
               services.IsModelReady(request.name(), request.version()));
         });
     Define<infer::ServerMetadataRequest, infer::ServerMetadataResponse>(
-        inference_.Unary("ServerMetadata"), false,
+        inference_.Method("ServerMetadata"), false,
         [](const auto& /*request*/) { return Services::ServerMetadata(); });
     Define<infer::ModelMetadataRequest, infer::ModelMetadataResponse>(
-        inference_.Unary("ModelMetadata"), false, [&](const auto& request) {
+        inference_.Method("ModelMetadata"), false, [&](const auto& request) {
           return services.ModelMetadata(request.name(), request.version());
         });
   }
 
   Services& services_;
-  GrpcShared shared_;
   RawService<v1::Tagger> tagger_;
   RawService<health::Health> health_;
   RawService<inference::GRPCInferenceService> inference_;
-  std::deque<UnaryMethod> unary_methods_;
-  RequestStream tag_stream_;
-  WatchMethod health_watch_;
-  std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues_;
+  std::deque<GrpcMethod> methods_;
+  std::deque<CallQueue> queues_;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;
-  std::vector<std::jthread> threads_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "model/core/text.h"
 #include "proto/convert.h"
+#include "server/access.h"
 
 namespace chaintag {
 namespace {
@@ -103,7 +104,7 @@ HttpReply ErrorReply(const absl::Status& error, unsigned status) {
       {Code::kUnauthenticated, 401},   {Code::kNotFound, 404},
       {Code::kDeadlineExceeded, 408},  {Code::kOutOfRange, 413},
       {Code::kResourceExhausted, 429}, {Code::kCancelled, 503},
-      {Code::kUnavailable, 503}};
+      {Code::kUnavailable, 503},       {Code::kPermissionDenied, 403}};
   HttpReply reply{status != 0                        ? status
                   : kStatuses.contains(error.code()) ? kStatuses.at(error.code())
                                                      : 500,
@@ -115,7 +116,30 @@ HttpReply ErrorReply(const absl::Status& error, unsigned status) {
   return reply;
 }
 
-HttpRoute Route(Services& services, const HttpHead& head) {
+void AddCorsHeaders(std::string_view origin, const Settings& settings, HttpReply& reply) {
+  if (settings.allowed_origins.empty()) return;
+  reply.headers.emplace_back("Vary", "Origin");
+  if (!IsAllowedOrigin(origin, settings)) return;
+  reply.headers.emplace_back("Access-Control-Allow-Origin", origin);
+  reply.headers.emplace_back("Access-Control-Expose-Headers", "*");
+}
+
+HttpRoute Route(Services& services, const HttpHead& head, JsonSizes& sizes) {
+  const auto refuse = [&](const absl::Status& status) {
+    services.dispatcher.CountRefusal("http", head.request_id, status);
+    return HttpRoute{.reply = ErrorReply(status)};
+  };
+  absl::Status welcome =
+      services.is_on_loopback ? CheckHost(head.host, services.settings) : absl::OkStatus();
+  welcome.Update(CheckOrigin(head.origin, head.host, services.settings));
+  if (!welcome.ok()) return refuse(welcome);
+  // A browser asks this first, and without its token.
+  if (head.method == "OPTIONS" && !head.origin.empty()) {
+    return {.reply = {.content_type = "text/plain",
+                      .headers = {{"Access-Control-Allow-Headers", "authorization, *"},
+                                  {"Access-Control-Max-Age", "600"}}}};
+  }
+
   const std::string_view path = head.target.substr(0, head.target.find('?'));
   const bool is_get = head.method == "GET" || head.method == "HEAD";
   const auto only_get = [is_get](HttpReply reply) {
@@ -131,10 +155,7 @@ HttpRoute Route(Services& services, const HttpHead& head) {
   const absl::Status allowed = lacks_certificate
                                    ? absl::UnauthenticatedError("this needs a client certificate")
                                    : services.credentials.CheckToken(head.authorization);
-  if (!allowed.ok()) {
-    services.dispatcher.CountRefusal("http", head.request_id, allowed);
-    return {.reply = ErrorReply(allowed)};
-  }
+  if (!allowed.ok()) return refuse(allowed);
   if (std::optional<HttpReply> reply = GuardedRoute(services, path, of_model))
     return only_get(*std::move(reply));
   if (path != "/v1/tag" && of_model.action != "infer")
@@ -144,7 +165,7 @@ HttpRoute Route(Services& services, const HttpHead& head) {
   if (head.is_compressed)
     return {.reply = ErrorReply(Invalid("compressed requests are not accepted"), 415)};
   return {.job = path == "/v1/tag" ? MakeJsonJob()
-                                   : MakeJsonInferJob(of_model.model, of_model.version)};
+                                   : MakeJsonInferJob(of_model.model, of_model.version, sizes)};
 }
 
 }  // namespace chaintag

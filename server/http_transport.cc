@@ -8,14 +8,17 @@
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/use_future.hpp>
 #include <boost/beast/core.hpp>
 #include <boost/beast/http.hpp>
 
 #include <deque>
 #include <map>
 
+#include "model/core/text.h"
 #include "server/http_routes.h"
 #include "server/log.h"
+#include "server/sockets.h"
 #include "server/transport.h"
 
 namespace chaintag {
@@ -30,11 +33,17 @@ using TlsSocket = asio::ssl::stream<Socket>;
 using Parser = http::request_parser<http::string_body>;
 using Task = asio::awaitable<void>;
 
+enum class Activity {
+  kIdle,  // Between requests.
+  kReadingHead,
+  kInCall,
+};
+
 // One thread's connections.
 struct Loop {
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running{context.get_executor()};
-  std::map<Socket*, bool> is_idle;  // For each: whether it is between requests.
+  std::map<Socket*, Activity> activities;
 };
 
 std::string_view ViewOf(beast::string_view text) { return {text.data(), text.size()}; }
@@ -48,8 +57,9 @@ class Connection {
         loop_(loop),
         stream_(stream),
         socket_(beast::get_lowest_layer(stream)),
+        activity_(loop.activities[&socket_]),
         has_client_certificate_(has_client_certificate),
-        lease_(services.dispatcher.NewLease()),
+        lease_(services.budget),
         timer_(loop.context) {}
 
   Task Serve() {
@@ -61,6 +71,7 @@ class Connection {
       parser.header_limit(kHeaderLimit);
       parser.body_limit(settings_.max_message_bytes);
       if (!co_await ReadHead(parser)) co_return;
+      activity_ = Activity::kInCall;
       request_id_ = RequestIdFrom(ViewOf(parser.get()["x-request-id"]));
       HttpReply reply;
       if (error_) {
@@ -73,10 +84,11 @@ class Connection {
                               std::chrono::duration<double>(settings_.max_connection_age);
       const bool read_whole = !error_ && parser.is_done();
       keep_alive = read_whole && parser.keep_alive() && !services_.draining && !is_old;
+      AddCorsHeaders(ViewOf(parser.get()[http::field::origin]), settings_, reply);
+      std::string().swap(parser.get().body());
       co_await Write(reply, keep_alive, parser.get().method() == http::verb::head);
       lease_.Hold(0);
       if (error_) co_return;
-      if (!read_whole) co_await DiscardInput();
     }
   }
 
@@ -98,19 +110,22 @@ class Connection {
         co_await stream_.async_read_some(buffer_.prepare(kReadSize - buffer_.size()), Noting()));
   }
 
+  // Some clients end a body with a line end that they do not count.
+  void SkipEmptyLines() {
+    const std::string_view text(static_cast<const char*>(buffer_.data().data()), buffer_.size());
+    buffer_.consume(std::min(text.size(), text.find_first_not_of("\r\n")));
+  }
+
   // Returns whether there is a request to answer, if only with an error.
   asio::awaitable<bool> ReadHead(Parser& parser) {
-    // Longer than a load balancer keeps an idle connection, so that it is not we who close it
-    // first.
-    constexpr double kIdleSeconds = 120;
     const bool is_first = !std::exchange(served_any_, true);
-    if (buffer_.size() == 0) {
-      StartClock(is_first ? settings_.io_timeout : kIdleSeconds);
-      loop_.is_idle[&socket_] = true;
+    activity_ = Activity::kIdle;
+    StartClock(is_first ? settings_.io_timeout : settings_.idle_timeout);
+    for (SkipEmptyLines(); buffer_.size() == 0; SkipEmptyLines()) {
       co_await ReadMore();
-      loop_.is_idle[&socket_] = false;
       if (error_) co_return false;
     }
+    activity_ = Activity::kReadingHead;
     StartClock(settings_.io_timeout);
     // The parser's limit is on each piece that it is given, so the sum is kept here.
     for (size_t parsed = 0; !error_;) {
@@ -143,10 +158,16 @@ class Connection {
   asio::awaitable<HttpReply> Answer(Parser& parser) {
     auto& request = parser.get();
     const std::string_view encoding = ViewOf(request[http::field::content_encoding]);
+    JsonSizes sizes;
+    if (const std::string_view size = ViewOf(request[kJsonSizeHeader]); !size.empty())
+      sizes.request = ParseNumber<size_t>(size).value_or(SIZE_MAX);
     HttpRoute route =
-        Route(services_, {ViewOf(request.method_string()), ViewOf(request.target()),
-                          ViewOf(request[http::field::authorization]), request_id_,
-                          has_client_certificate_, !encoding.empty() && encoding != "identity"});
+        Route(services_,
+              {ViewOf(request.method_string()), ViewOf(request.target()),
+               ViewOf(request[http::field::authorization]), request_id_,
+               ViewOf(request[http::field::host]), ViewOf(request[http::field::origin]),
+               has_client_certificate_, !encoding.empty() && encoding != "identity"},
+              sizes);
     if (!route.job) co_return std::move(route.reply);
     if (request.version() >= 11 && beast::iequals(request[http::field::expect], "100-continue")) {
       constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
@@ -156,11 +177,33 @@ class Connection {
     parser.eager(true);
     while (!error_ && !parser.is_done()) {
       co_await http::async_read_some(stream_, buffer_, parser, Noting());
-      if (const absl::Status claimed = lease_.Claim(request.body().size()); !claimed.ok())
+      // A body of unknown size is held twice as it grows.
+      const size_t size = request.body().size();
+      if (const absl::Status claimed = lease_.Claim({size, parser.chunked() ? 2 * size : size});
+          !claimed.ok())
         co_return Refuse(claimed);
     }
     if (error_) co_return ReadError();
-    co_return co_await Run(std::move(route.job), request.body());
+    HttpReply reply = co_await Run(std::move(route.job), request.body());
+    if (reply.status == 200 && sizes.reply) {
+      reply.content_type = "application/octet-stream";
+      reply.headers.emplace_back(kJsonSizeHeader, std::to_string(*sizes.reply));
+    }
+    co_return reply;
+  }
+
+  // A client that has only ended its output looks the same as one that has left, until it is sent
+  // something. So it is sent the first byte of its reply, which is the same for every reply.
+  asio::awaitable<bool> HasLeft() {
+    pollfd peer{socket_.socket().native_handle(), POLLRDHUP, 0};
+    poll(&peer, 1, 0);
+    if (peer.fd < 0 || (peer.revents & (POLLHUP | POLLERR)) != 0) co_return true;
+    if (peer.revents != 0 && sent_ahead_ == 0) {
+      StartClock(settings_.io_timeout);
+      sent_ahead_ =
+          co_await asio::async_write(stream_, asio::buffer(std::string_view("H")), Noting());
+    }
+    co_return false;
   }
 
   asio::awaitable<HttpReply> Run(std::unique_ptr<Job> job, std::string_view body) {
@@ -177,8 +220,7 @@ class Connection {
     while (!reply_) {
       timer_.expires_after(std::chrono::milliseconds(50));
       co_await timer_.async_wait(Noting());
-      pollfd peer{socket_.socket().native_handle(), POLLRDHUP, 0};
-      if (!reply_ && (peer.fd < 0 || poll(&peer, 1, 0) > 0)) stop.request_stop();
+      if (!reply_ && co_await HasLeft()) stop.request_stop();
     }
     error_ = {};
     co_return reply_->ok() ? HttpReply{200, **std::move(reply_)} : ErrorReply(reply_->status());
@@ -195,15 +237,11 @@ class Connection {
     response.prepare_payload();
     if (head_only) response.body().clear();
     StartClock(settings_.io_timeout);
-    co_await http::async_write(stream_, response, Noting());
-  }
-
-  // Closing a socket with unread input resets it, and the client may then never see the reply.
-  Task DiscardInput() {
-    constexpr double kLingerSeconds = 2;
-    StartClock(kLingerSeconds);
-    buffer_.clear();
-    while (!error_) co_await socket_.async_read_some(buffer_.prepare(buffer_.capacity()), Noting());
+    http::response_serializer<http::string_body> serializer(response);
+    if (const size_t sent = std::exchange(sent_ahead_, 0); sent != 0)
+      serializer.next(error_,
+                      [&](auto& /*error*/, const auto& /*bytes*/) { serializer.consume(sent); });
+    co_await http::async_write(stream_, serializer, Noting());
   }
 
   Services& services_;
@@ -211,12 +249,14 @@ class Connection {
   Loop& loop_;
   Stream& stream_;
   Socket& socket_;
+  Activity& activity_;
   const bool has_client_certificate_;
-  ByteLease lease_;
+  Lease lease_;
   asio::steady_timer timer_;
   beast::flat_buffer buffer_{2 * kReadSize};  // The parser sets no limit on a chunk's own lines.
   beast::error_code error_;
   bool served_any_ = false;
+  size_t sent_ahead_ = 0;
   std::string request_id_;
   std::optional<absl::StatusOr<std::string>> reply_;
 };
@@ -224,8 +264,17 @@ class Connection {
 template <class Stream>
 Task ServeStream(Services& services, Loop& loop, Stream& stream) {
   Socket& socket = beast::get_lowest_layer(stream);
-  loop.is_idle[&socket] = true;
-  const absl::Cleanup forget = [&] { loop.is_idle.erase(&socket); };
+  loop.activities[&socket] = Activity::kIdle;
+  const absl::Cleanup hand_over = [&] {
+    // With nothing to write, an HTTP client needs none of the time that it may take to read.
+    constexpr double kPatienceSeconds = 2;
+    const bool was_idle = loop.activities.extract(&socket).mapped() == Activity::kIdle;
+    if (socket.socket().is_open() &&
+        (!was_idle || UndeliveredBytes(socket.socket().native_handle()) != 0)) {
+      beast::error_code ignored;
+      services.lingerer.Take(socket.socket().release(ignored), kPatienceSeconds);
+    }
+  };
   bool has_certificate = false;
   if constexpr (std::is_same_v<Stream, TlsSocket>) {
     socket.expires_after(
@@ -252,32 +301,43 @@ class HttpTransport final : public Transport {
       : services_(services), loops_(services.settings.threads) {
     for (Loop& loop : loops_) threads_.emplace_back([&loop] { loop.context.run(); });
   }
-  ~HttpTransport() override { HttpTransport::Drain(std::chrono::system_clock::now()); }
+  ~HttpTransport() override {
+    for (Loop& loop : loops_) loop.keep_running.reset();
+  }
 
   void Take(int socket) override {
     Loop& loop = loops_[taken_++ % loops_.size()];
     asio::co_spawn(loop.context, ServeSocket(services_, loop, socket), asio::detached);
   }
 
-  void Drain(std::chrono::system_clock::time_point deadline) override {
-    for (Loop& loop : loops_) loop.keep_running.reset();
-    const auto is_running = [](const Loop& loop) { return !loop.context.stopped(); };
-    while (std::any_of(loops_.begin(), loops_.end(), is_running)) {
-      // Time for a request that is already on its way to arrive.
-      std::this_thread::sleep_for(std::chrono::milliseconds(100));
-      CloseConnections(std::chrono::system_clock::now() < deadline);
-    }
-    threads_.clear();
+  absl::flat_hash_set<uint16_t> BusyPeers() override {
+    absl::flat_hash_set<uint16_t> ports;
+    EachConnection([&](Socket& socket, Activity activity) {
+      if (activity == Activity::kInCall) ports.insert(PeerPort(socket.socket().native_handle()));
+    });
+    return ports;
+  }
+
+  void Drain() override {
+    // Time for a request that is already on its way to arrive.
+    constexpr uint32_t kQuietMilliseconds = 100;
+    EachConnection([](Socket& socket, Activity activity) {
+      const int descriptor = socket.socket().native_handle();
+      const tcp_info facts = FactsOf(descriptor);
+      if (activity == Activity::kIdle && UnreadBytes(descriptor) == 0 &&
+          std::min(facts.tcpi_last_data_recv, facts.tcpi_last_data_sent) > kQuietMilliseconds)
+        socket.cancel();
+    });
   }
 
  private:
-  void CloseConnections(bool only_idle) {
+  // Runs `visit` on each connection's thread, and returns when it has.
+  void EachConnection(absl::FunctionRef<void(Socket&, Activity)> visit) {
     for (Loop& loop : loops_) {
-      asio::post(loop.context, [&loop, only_idle] {
-        for (const auto& [socket, is_idle] : loop.is_idle) {
-          if (is_idle || !only_idle) socket->close();
-        }
-      });
+      asio::post(loop.context, asio::use_future([&] {
+                   for (const auto& [socket, activity] : loop.activities) visit(*socket, activity);
+                 }))
+          .wait();
     }
   }
 

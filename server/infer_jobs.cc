@@ -1,27 +1,17 @@
 // Inference in the Open Inference Protocol, over gRPC and over REST. A batch is its sequences end
 // to end in flat tensors, with their lengths in another.
 #include <algorithm>
-#include <cstring>
+#include <map>
 #include <numeric>
 
 #include "inference/inference.pb.h"
 #include "model/core/text.h"
 #include "model/corpus/json_values.h"
 #include "server/job.h"
+#include "server/tensor.h"
 
 namespace chaintag {
 namespace {
-
-struct Tensor {
-  std::string_view name;
-  std::string_view datatype;
-  std::vector<int64_t> shape = {};
-  std::vector<std::string_view> strings = {};
-  std::vector<int64_t> integers = {};
-  std::vector<float> floats = {};
-
-  size_t size() const { return strings.size() + integers.size() + floats.size(); }
-};
 
 // What the two encodings share.
 class InferJob : public Job {
@@ -60,8 +50,12 @@ class InferJob : public Job {
     return lengths.size();
   }
 
-  size_t PositionsOf(size_t index, const ServedModel& /*model*/) const final {
-    return text_ ? text_->strings[index].size() / 3 : starts_[index + 1] - starts_[index];
+  // Results are kept whole until the last, and then become tensors of views.
+  ReplyFormat reply_format() const final { return {8, 0, 12}; }
+
+  SequenceSize SizeOf(size_t index, const ServedModel& /*model*/) const final {
+    if (!text_) return {starts_[index + 1] - starts_[index]};
+    return {GuessPositions(text_->strings[index].size()), text_->strings[index].size()};
   }
 
   absl::StatusOr<size_t> Answer(size_t index, const ServedModel& /*model*/,
@@ -80,6 +74,13 @@ class InferJob : public Job {
   }
 
  protected:
+  // A string has a view, in a vector that doubles, and four bytes at least in a raw tensor.
+  static constexpr size_t kBytesPerRawByte = 2 * sizeof(std::string_view) / sizeof(uint32_t);
+
+  static size_t SizeOfResults(std::string_view request, const Settings& settings) {
+    return std::min(settings.max_sequences, request.size()) * sizeof(Result);
+  }
+
   absl::Status AddInput(Tensor tensor) {
     std::optional<Tensor>* slot = tensor.name == "tokens"    ? &tokens_
                                   : tensor.name == "text"    ? &text_
@@ -167,10 +168,14 @@ class InferJob : public Job {
   std::vector<Result> results_;
 };
 
-// Raw tensors are little-endian, and a string is its size in four bytes and then its bytes.
 class ProtoInferJob final : public InferJob {
  public:
   std::string_view api() const override { return "grpc-infer"; }
+
+  // The message's own copies come on top of the views.
+  size_t DecodedSize(std::string_view request, const Settings& settings) const override {
+    return 2 * kBytesPerRawByte * request.size() + SizeOfResults(request, settings);
+  }
 
   absl::Status Decode(std::string_view request, const Settings& settings,
                       JobHeader& header) override {
@@ -209,53 +214,39 @@ class ProtoInferJob final : public InferJob {
       output.mutable_name()->assign(tensor.name);
       output.mutable_datatype()->assign(tensor.datatype);
       output.add_shape(static_cast<int64_t>(tensor.size()));
-      std::string& raw = *response.add_raw_output_contents();
-      const auto append = [&raw](auto value) -> std::string& {
-        return raw.append(reinterpret_cast<const char*>(&value), sizeof value);
-      };
-      for (const std::string_view text : tensor.strings)
-        append(static_cast<uint32_t>(text.size())).append(text);
-      for (const int64_t integer : tensor.integers) append(static_cast<int32_t>(integer));
-      for (const float number : tensor.floats) append(number);
+      AppendRaw(tensor, *response.add_raw_output_contents());
     }
     return response.SerializeAsString();
   }
 
  private:
-  static absl::Status ReadRaw(std::string_view raw, Tensor& tensor) {
-    const size_t size = tensor.datatype == "INT64" ? sizeof(int64_t) : sizeof(int32_t);
-    while (raw.size() >= size) {
-      uint64_t number = 0;
-      std::memcpy(&number, raw.data(), size);
-      if (tensor.datatype == "BYTES" && number > raw.size() - size) break;
-      raw.remove_prefix(size);
-      if (tensor.datatype == "BYTES") {
-        tensor.strings.push_back(raw.substr(0, number));
-        raw.remove_prefix(number);
-      } else {
-        tensor.integers.push_back(static_cast<int64_t>(number));
-      }
-    }
-    return raw.empty()
-               ? absl::OkStatus()
-               : Invalid("the raw contents of {} end inside an element", Quoted(tensor.name));
-  }
-
   inference::ModelInferRequest request_;
 };
 
 class JsonInferJob final : public InferJob {
  public:
-  JsonInferJob(std::string model, std::string version)
-      : model_(std::move(model)), version_(std::move(version)) {}
+  JsonInferJob(std::string model, std::string version, JsonSizes& sizes)
+      : model_(std::move(model)), version_(std::move(version)), sizes_(sizes) {}
 
   std::string_view api() const override { return "http-infer"; }
+
+  size_t DecodedSize(std::string_view request, const Settings& settings) const override {
+    const std::string_view json = request.substr(0, sizes_.request.value_or(request.size()));
+    return ParsedJsonSize(json) + kBytesPerRawByte * (request.size() - json.size()) +
+           SizeOfResults(request, settings);
+  }
 
   absl::Status Decode(std::string_view request, const Settings& settings,
                       JobHeader& header) override {
     header.model = model_;
     header.version = version_;
-    CHAINTAG_ASSIGN(const JsonObject root, ParseObject(parser_, request, settings.max_json_depth));
+    const size_t json_size = sizes_.request.value_or(request.size());
+    if (json_size > request.size())
+      return Invalid("Inference-Header-Content-Length must be a size within that of the body");
+    raw_ = request.substr(json_size);
+    CHAINTAG_ASSIGN(const JsonObject root,
+                    ParseObject(parser_, request.substr(0, json_size), settings.max_json_depth));
+    Read(root["parameters"]["binary_data_output"], all_binary_);
     for (const auto [key, value] : root) {
       if (key == "id") {
         CHAINTAG_ASSIGN(id_, As<std::string_view>(value, "a string as the id"));
@@ -267,6 +258,9 @@ class JsonInferJob final : public InferJob {
                        Quoted(key));
       }
     }
+    if (!raw_.empty())
+      return Invalid("the body has {} that no binary_data_size counts",
+                     Counted(raw_.size(), "byte"));
     return FinishDecoding(settings, header.options);
   }
 
@@ -278,32 +272,60 @@ class JsonInferJob final : public InferJob {
       return reply.back() == '[' ? reply : reply += ',';
     };
     reply += R"(,"outputs":[)";
+    std::optional<std::string> raw;
     for (const Tensor& tensor : Outputs(model.info().labels)) {
-      next() += fmt::format(R"({{"name":"{}","datatype":"{}","shape":[{}],"data":[)", tensor.name,
+      next() += fmt::format(R"({{"name":"{}","datatype":"{}","shape":[{}],)", tensor.name,
                             tensor.datatype, tensor.size());
+      if (is_binary_.try_emplace(tensor.name, all_binary_).first->second) {
+        const size_t before = (raw ? *raw : raw.emplace()).size();
+        AppendRaw(tensor, *raw);
+        reply += fmt::format(R"("parameters":{{"binary_data_size":{}}}}})", raw->size() - before);
+        continue;
+      }
+      reply += R"("data":[)";
       for (const std::string_view text : tensor.strings) AppendJsonString(text, next());
       for (const int64_t integer : tensor.integers) next() += std::to_string(integer);
       for (const float number : tensor.floats) AppendJsonNumber(number, next());
       reply += "]}";
     }
-    return reply + "]}\n";
+    reply += "]}\n";
+    if (!raw) return reply;
+    sizes_.reply = reply.size();
+    return std::move(reply += *raw);
   }
 
  private:
+  // Returns whether the member is there, and of that type.
+  template <class T>
+  static bool Read(const simdjson::simdjson_result<JsonValue>& member, T& value) {
+    return member.get(value) == simdjson::SUCCESS;
+  }
+
   absl::Status ReadTensor(JsonValue json, bool is_input) {
     Tensor tensor;
-    if (json["name"].get(tensor.name) != simdjson::SUCCESS) return Invalid("a tensor needs a name");
-    if (!is_input) return AddOutput(tensor.name);
+    if (!Read(json["name"], tensor.name)) return Invalid("a tensor needs a name");
+    if (!is_input) {
+      if (bool binary = false; Read(json["parameters"]["binary_data"], binary))
+        is_binary_[tensor.name] = binary;
+      return AddOutput(tensor.name);
+    }
     JsonValue shape;
     JsonValue data;
-    if (json["datatype"].get(tensor.datatype) != simdjson::SUCCESS ||
-        json["shape"].get(shape) != simdjson::SUCCESS ||
-        json["data"].get(data) != simdjson::SUCCESS) {
-      return Invalid("an input needs a datatype, a shape and data");
-    }
+    uint64_t raw_size = 0;
+    const bool is_raw = Read(json["parameters"]["binary_data_size"], raw_size);
+    if (!Read(json["datatype"], tensor.datatype) || !Read(json["shape"], shape) ||
+        Read(json["data"], data) == is_raw)
+      return Invalid("an input needs a datatype, a shape, and either data or a binary_data_size");
     CHAINTAG_TRY(Flatten(shape, "a whole number", tensor.shape));
-    CHAINTAG_TRY(tensor.datatype == "BYTES" ? Flatten(data, "a string", tensor.strings)
-                                            : Flatten(data, "a whole number", tensor.integers));
+    if (raw_size > raw_.size()) {
+      return Invalid(
+          "the binary_data_size of {} runs past the body. Is Inference-Header-Content-Length set?",
+          Quoted(tensor.name));
+    }
+    CHAINTAG_TRY(is_raw                       ? ReadRaw(raw_.substr(0, raw_size), tensor)
+                 : tensor.datatype == "BYTES" ? Flatten(data, "a string", tensor.strings)
+                                              : Flatten(data, "a whole number", tensor.integers));
+    raw_.remove_prefix(raw_size);
     return AddInput(std::move(tensor));
   }
 
@@ -320,7 +342,11 @@ class JsonInferJob final : public InferJob {
 
   const std::string model_;
   const std::string version_;
+  JsonSizes& sizes_;
   simdjson::dom::parser parser_;
+  std::string_view raw_;  // What the inputs so far have left of it.
+  bool all_binary_ = false;
+  std::map<std::string_view, bool> is_binary_;  // For the outputs that say.
   std::string_view id_;
 };
 
@@ -328,8 +354,8 @@ class JsonInferJob final : public InferJob {
 
 std::unique_ptr<Job> MakeInferJob() { return std::make_unique<ProtoInferJob>(); }
 
-std::unique_ptr<Job> MakeJsonInferJob(std::string model, std::string version) {
-  return std::make_unique<JsonInferJob>(std::move(model), std::move(version));
+std::unique_ptr<Job> MakeJsonInferJob(std::string model, std::string version, JsonSizes& sizes) {
+  return std::make_unique<JsonInferJob>(std::move(model), std::move(version), sizes);
 }
 
 }  // namespace chaintag

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "server/metrics.h"
-#include "server/settings.h"
+#include "server/transport.h"
 
 namespace chaintag {
 
@@ -18,28 +17,38 @@ class Listener {
   static absl::StatusOr<std::unique_ptr<Listener>> Bind(const std::string& host, uint16_t port);
 
   explicit Listener(int socket) : socket_(socket) {}
-  ~Listener();
+  ~Listener() { Stop(); }
 
   // As a client would write it.
   const std::string& address() const { return address_; }
-
   uint16_t port() const { return port_; }
+  bool is_loopback() const { return is_loopback_; }
 
-  // Gives each new socket, which does not block, to `take`, on a thread of its own.
-  void Start(size_t limit, Metrics& metrics, std::function<void(int)> take);
+  // Gives each new socket, which does not block, to the transport, on a thread of its own. At the
+  // limit, it makes room by closing those that have been idle longest.
+  void Start(size_t limit, Metrics& metrics, Transport& transport);
+  // Takes the connections that the kernel has already accepted, and closes the port.
   void Stop();
 
+  // These two are for after Stop.
+  size_t CountOpen();
+  void CutConnections();
+
  private:
+  // A socket's owner closes it without a word, and its number may be used again, but not its inode.
   struct Connection {
     int socket;
     uint64_t inode;
+
+    void Cut() const;
   };
 
-  bool HasRoom(size_t limit);
+  void CloseIdlest(size_t count, Transport& transport);
 
-  const int socket_;
+  int socket_;
   std::string address_;
   uint16_t port_ = 0;
+  bool is_loopback_ = false;
   std::vector<Connection> connections_;
   std::jthread thread_;
 };

@@ -11,6 +11,8 @@
 namespace chaintag {
 namespace {
 
+constexpr double kLeastMemory = 64 << 20;
+
 void AddLimitFlags(CLI::App& app, Settings& settings) {
   const auto add = [&](const char* flag, size_t& limit, double most, const char* help) {
     return app.add_option(flag, limit, help)
@@ -25,6 +27,11 @@ void AddLimitFlags(CLI::App& app, Settings& settings) {
   add_bytes("--max-reply-bytes", settings.max_reply_bytes, INT_MAX, "Of a reply");
   add_bytes("--max-bytes-in-flight", settings.max_bytes_in_flight, 1e15,
             "Of all requests and replies held; more is overload");
+  app.add_option("--max-memory", settings.max_memory,
+                 "For models, caches and calls; by default four fifths of what the process may use")
+      ->transform(CLI::AsSizeValue(false).description("SIZE"))
+      ->check(Between(kLeastMemory, 1e15))
+      ->group("Limits");
   add("--max-queue", settings.max_queue, INT_MAX,
       "Calls that the workers have yet to finish; more is overload");
   add("--max-sequences", settings.max_sequences, 1e7, "In a call");
@@ -33,7 +40,8 @@ void AddLimitFlags(CLI::App& app, Settings& settings) {
       "A sequence's positions times its model's labels");
   add("--max-nbest", settings.max_nbest, 1e6, "Best paths");
   add("--max-json-depth", settings.max_json_depth, 1000, "Nesting of a JSON request");
-  add("--max-connections", settings.max_connections, 1e6, "On each port");
+  add("--max-connections", settings.max_connections, 1e6,
+      "On each port; idle ones make room for new ones");
   add("--max-streams", settings.max_streams, INT_MAX, "Calls at once on a gRPC connection");
 }
 
@@ -49,6 +57,8 @@ void AddTimeFlags(CLI::App& app, Settings& settings) {
   add("--unload-delay", settings.unload_delay, 0,
       "A model serves this long after its file has gone");
   add("--io-timeout", settings.io_timeout, 0.01, "For a client to send a request or take a reply");
+  add("--idle-timeout", settings.idle_timeout, 0.01,
+      "An HTTP connection stays open this long between requests");
   add("--max-connection-age", settings.max_connection_age, 0,
       "Then a client connects again, and may find another replica; 0 is never");
   add("--shutdown-delay", settings.shutdown_delay, 0,
@@ -69,6 +79,24 @@ void AddSecurityFlags(CLI::App& app, Settings& settings) {
   add("--tls-client-ca", settings.tls_client_ca, "Require client certificates from this authority")
       ->needs(certificate);
   add("--token-file", settings.token_file, "Require one of these bearer tokens, one a line");
+}
+
+void AddBrowserFlags(CLI::App& app, Settings& settings) {
+  const auto add = [&](const char* flag, std::vector<std::string>& list, const char* help) {
+    return app.add_option(flag, list, help)->delimiter(',')->group("Browsers");
+  };
+  add("--allow-host", settings.allowed_hosts, "On loopback, also answer HTTP under these names")
+      ->type_name("NAME");
+  const CLI::Validator has_scheme(
+      [](const std::string& origin) {
+        return origin.find("://") == std::string::npos
+                   ? "an origin has a scheme, as in https://app.example.com"
+                   : "";
+      },
+      "");
+  add("--allow-origin", settings.allowed_origins, "Let pages from these origins call the server")
+      ->check(has_scheme)
+      ->type_name("ORIGIN");
 }
 
 int ServerMain(int argc, char** argv) {
@@ -97,6 +125,7 @@ int ServerMain(int argc, char** argv) {
   AddLimitFlags(app, settings);
   AddTimeFlags(app, settings);
   AddSecurityFlags(app, settings);
+  AddBrowserFlags(app, settings);
   for (CLI::Option* option : app.get_options()) {
     std::string name = "CHAINTAG_" + absl::AsciiStrToUpper(option->get_lnames()[0]);
     std::replace(name.begin(), name.end(), '-', '_');

@@ -133,6 +133,10 @@ std::string Metrics::Render(const Load& load) {
       .Set(static_cast<double>(load.queued_calls));
   GaugeOf(registry_, "chaintag_bytes_in_flight", "Bytes of requests and replies being held.")
       .Set(static_cast<double>(load.bytes_in_flight));
+  GaugeOf(registry_, "chaintag_memory_reserved_bytes", "For the process, models, caches and calls.")
+      .Set(static_cast<double>(load.memory_reserved));
+  GaugeOf(registry_, "chaintag_memory_limit_bytes", "The most that may be reserved.")
+      .Set(static_cast<double>(load.memory_limit));
   GaugeOf(registry_, "chaintag_ready", "1 if the server has a model and is not shutting down.")
       .Set(load.ready ? 1 : 0);
   GaugeOf(registry_, "process_resident_memory_bytes", "Resident memory.")

@@ -74,6 +74,8 @@ class Metrics {
   struct Load {
     size_t queued_calls;
     size_t bytes_in_flight;
+    size_t memory_reserved;
+    size_t memory_limit;
     bool ready;
   };
   // In Prometheus's text format.

@@ -18,9 +18,8 @@ namespace fs = std::filesystem;
 constexpr const char* kUnnumbered = "0";
 
 // Hidden entries are skipped: editors' and copiers' partial files, and Kubernetes' ..data.
-std::vector<fs::path> VisibleEntries(const fs::path& folder) {
+std::vector<fs::path> VisibleEntries(const fs::path& folder, std::error_code& error) {
   std::vector<fs::path> paths;
-  std::error_code error;
   for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
     if (!entry->path().filename().string().starts_with('.')) paths.push_back(entry->path());
@@ -28,20 +27,15 @@ std::vector<fs::path> VisibleEntries(const fs::path& folder) {
   return paths;
 }
 
-bool IsModelFile(const fs::path& path) {
+// What cannot be looked at is not thereby gone.
+bool MayBe(fs::file_type type, const fs::path& path) {
   std::error_code error;
-  return path.extension() == ".ctag" && fs::is_regular_file(path, error);
+  const fs::file_type found = fs::status(path, error).type();
+  return found == type || found == fs::file_type::none;
 }
 
-absl::StatusOr<std::shared_ptr<const CompiledModel>> LoadVersion(const std::string& path,
-                                                                 std::string_view version) {
-  if (ParseVersion(version).empty())
-    return Invalid("{}: a version must be a number, as in NAME/3.ctag", path);
-  try {
-    return CompiledModel::Load(path);
-  } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError(path + ": there is not enough memory to load it");
-  }
+bool MayBeModelFile(const fs::path& path) {
+  return path.extension() == ".ctag" && MayBe(fs::file_type::regular, path);
 }
 
 }  // namespace
@@ -91,6 +85,25 @@ absl::StatusOr<std::shared_ptr<const ServedModel>> Catalog::Find(std::string_vie
           : fmt::format("no model {} is loaded; the server has {}", Quoted(name), names()));
 }
 
+Registry::Registry(const Settings& settings, Budget& budget, Metrics& metrics)
+    : settings_(settings), budget_(budget), metrics_(metrics) {
+  budget.ReclaimWith([this](Clock::duration idle) { return FreeIdlestTagger(idle); });
+}
+
+bool Registry::FreeIdlestTagger(Clock::duration least_idle) const {
+  const std::shared_ptr<const Catalog> now = catalog();
+  const ServedModel* idlest = nullptr;
+  Clock::time_point earliest = Clock::now() - least_idle;
+  for (const ModelVersion& each : now->versions) {
+    const auto since = each.served ? each.served->IdleSince() : std::nullopt;
+    if (!since || *since >= earliest) continue;
+    earliest = *since;
+    idlest = each.served.get();
+  }
+  if (idlest != nullptr) idlest->FreeIdleTagger();
+  return idlest != nullptr;
+}
+
 absl::Status Registry::Start() {
   std::error_code error;
   is_folder_ = fs::is_directory(settings_.models, error);
@@ -105,30 +118,50 @@ absl::Status Registry::Start() {
   return absl::OkStatus();
 }
 
-std::map<Registry::Key, std::string> Registry::Scan() const {
-  std::map<Key, std::string> files;
+Registry::Listing Registry::Scan() const {
+  Listing listing;
   const auto add = [&](const fs::path& name, const fs::path& version, const fs::path& path) {
-    files[{EscapeBytes(name.string()), EscapeBytes(version.string())}] = path;
+    listing.files[{EscapeBytes(name.string()), EscapeBytes(version.string())}] = path;
+  };
+  const auto list = [&](const fs::path& name, const fs::path& folder) {
+    std::error_code error;
+    std::vector<fs::path> entries = VisibleEntries(folder, error);
+    if (error) {
+      listing.failures[EscapeBytes(name.string())] =
+          fmt::format("{}: cannot list: {}", EscapeBytes(folder.string()), error.message());
+    }
+    return entries;
   };
   const fs::path root = settings_.models;
-  std::error_code error;
-  if (!is_folder_ && fs::is_regular_file(root, error)) add(root.stem(), kUnnumbered, root);
-  for (const fs::path& entry : VisibleEntries(root)) {
-    if (IsModelFile(entry)) add(entry.stem(), kUnnumbered, entry);
-    for (const fs::path& inner : VisibleEntries(entry)) {
-      if (IsModelFile(inner)) add(entry.filename(), inner.stem(), inner);
+  if (!is_folder_) {
+    if (MayBe(fs::file_type::regular, root)) add(root.stem(), kUnnumbered, root);
+    return listing;
+  }
+  for (const fs::path& entry : list("", root)) {
+    if (MayBeModelFile(entry)) add(entry.stem(), kUnnumbered, entry);
+    if (!MayBe(fs::file_type::directory, entry) || entry.filename() == "lost+found") continue;
+    for (const fs::path& inner : list(entry.filename(), entry)) {
+      if (MayBeModelFile(inner)) add(entry.filename(), inner.stem(), inner);
     }
   }
-  return files;
+  return listing;
 }
 
 bool Registry::Load(const std::string& path, Tracked& tracked) {
   ModelVersion& state = tracked.state;
   ModelMetrics& metrics = metrics_.ForModel(state.name);
-  const auto compiled = LoadVersion(path, state.version);
-  if (!compiled.ok()) {
+  const Clock::time_point start = Clock::now();
+  auto loaded =
+      ParseVersion(state.version).empty()
+          ? Invalid("{}: a version must be a number, as in NAME/3.ctag", path)
+          : ServedModel::Load(path, state.name, state.version, settings_, budget_, metrics);
+  if (!loaded.ok()) {
+    // The cause may pass with no change to the file. Trying takes a small share of the time.
+    constexpr int kRestPerEffort = 100;
+    constexpr Clock::duration kLongestRest = std::chrono::minutes(1);
+    tracked.retry_at = start + std::min(kRestPerEffort * (Clock::now() - start), kLongestRest);
     // Clients see this, so it does not say where the server keeps its files.
-    std::string error = MessageOf(compiled.status());
+    std::string error = MessageOf(loaded.status());
     if (error.starts_with(path + ": ")) error.erase(0, path.size() + 2);
     if (error == state.error) return false;
     state.error = error;
@@ -137,8 +170,7 @@ bool Registry::Load(const std::string& path, Tracked& tracked) {
                   state.served ? ". The copy loaded earlier goes on serving" : "");
     return true;
   }
-  auto served =
-      std::make_shared<const ServedModel>(state.name, state.version, *compiled, settings_, metrics);
+  std::shared_ptr<const ServedModel> served = *std::move(loaded);
   const bool had_error = !std::exchange(state.error, {}).empty();
   if (state.served && state.served->checksum() == served->checksum()) return had_error;
   metrics.CountLoad(true);
@@ -150,17 +182,24 @@ bool Registry::Load(const std::string& path, Tracked& tracked) {
 }
 
 void Registry::Refresh(bool retry_failures) {
-  const std::map<Key, std::string> files = Scan();
+  const auto [files, failures] = Scan();
+  for (const auto& [name, failure] : failures) {
+    if (!logged_failures_.contains(name))
+      spdlog::error("{}. What was loaded from it goes on serving", failure);
+  }
+  logged_failures_ = failures;
   for (const auto& [key, path] : files) {
     Tracked& tracked = tracked_[key];
     std::tie(tracked.state.name, tracked.state.version) = key;
     tracked.gone_since.reset();
-    if (retry_failures && !tracked.state.error.empty()) tracked.stamp.Forget();
+    if (!tracked.state.error.empty() && (retry_failures || Clock::now() >= tracked.retry_at))
+      tracked.stamp.Forget();
     if (tracked.stamp.Changed(path) && Load(path, tracked)) Publish();
   }
   for (auto entry = tracked_.begin(); entry != tracked_.end();) {
     auto& [key, tracked] = *entry;
     if (!files.contains(key) && !tracked.gone_since) tracked.gone_since = Clock::now();
+    if (failures.contains("") || failures.contains(key.first)) tracked.gone_since.reset();
     const std::chrono::duration<double> delay(tracked.state.served ? settings_.unload_delay : 0);
     if (!tracked.gone_since || Clock::now() - *tracked.gone_since < delay) {
       ++entry;

@@ -38,11 +38,12 @@ struct Catalog {
 // Keeps a catalog in step with a file or a folder. Readers never wait for a load.
 class Registry {
  public:
-  Registry(const Settings& settings, Metrics& metrics) : settings_(settings), metrics_(metrics) {}
+  Registry(const Settings& settings, Budget& budget, Metrics& metrics);
 
   // The first Refresh. Fails if the path is missing, or is one file that does not load.
   absl::Status Start();
-  // Loads what has changed. This and the next are for one thread at a time.
+  // Loads what has changed, and tries again what has failed: all of it, or what is due. This and
+  // the next are for one thread at a time.
   void Refresh(bool retry_failures);
   // Frees the replaced models that no call uses any more, so that no call has to. Returns whether
   // there were any.
@@ -61,16 +62,26 @@ class Registry {
     ModelVersion state;
     FileStamp stamp;
     std::optional<Clock::time_point> gone_since;
+    Clock::time_point retry_at;  // If it has an error.
   };
   using Key = std::pair<std::string, std::string>;  // Name and version.
 
-  std::map<Key, std::string> Scan() const;
+  struct Listing {
+    std::map<Key, std::string> files;
+    // The folders that could not be listed, by model, and why. The whole folder's name is empty.
+    std::map<std::string, std::string> failures;
+  };
+
+  Listing Scan() const;
+  bool FreeIdlestTagger(Clock::duration least_idle) const;
   // Returns whether its state changed.
   bool Load(const std::string& path, Tracked& tracked);
   void Publish();
 
   const Settings& settings_;
+  Budget& budget_;
   Metrics& metrics_;
+  std::map<std::string, std::string> logged_failures_;
   bool is_folder_ = false;
   std::map<Key, Tracked> tracked_;
   std::vector<std::shared_ptr<const ServedModel>> retired_;

@@ -7,8 +7,8 @@
 #include <csignal>
 
 #include "model/core/system.h"
-#include "model/core/thread_team.h"
 #include "proto/convert.h"
+#include "server/housekeeper.h"
 #include "server/listener.h"
 #include "server/log.h"
 #include "server/services.h"
@@ -62,6 +62,7 @@ class FileWatcher {
  private:
   void Watch(const std::stop_token& stop) {
     size_t trimmed_size = 0;
+    absl::Status last_refresh;
     const std::chrono::duration<double> interval(services_.settings.watch_interval);
     const std::chrono::duration<double> second(1);
     auto looked = std::chrono::steady_clock::now();
@@ -83,8 +84,9 @@ class FileWatcher {
         malloc_trim(0);
         if (services_.dispatcher.queued_calls() == 0) trimmed_size = ResidentMemory();
       }
-      if (const absl::Status status = services_.credentials.Refresh(); !status.ok())
-        spdlog::error("{}. What was read earlier stays in force", MessageOf(status));
+      if (const absl::Status status = services_.credentials.Refresh();
+          std::exchange(last_refresh, status) != status && !status.ok())
+        spdlog::error(MessageOf(status));
     }
   }
 
@@ -95,19 +97,30 @@ class FileWatcher {
   std::jthread thread_;
 };
 
-void Drain(Services& services, std::vector<Port>& ports) {
-  const Settings& settings = services.settings;
+void Drain(Services& services, std::vector<Port>& ports, Housekeeper& housekeeper) {
+  const auto wait = [&](double seconds, const auto& is_done) {
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+    while (!is_done() && std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(Housekeeper::kInterval);
+      housekeeper.Tick();
+    }
+  };
   services.draining = true;
   spdlog::info("shutting down: no longer ready");
   // Load balancers take a moment to notice.
-  std::this_thread::sleep_for(std::chrono::duration<double>(settings.shutdown_delay));
-  const auto deadline =
-      std::chrono::system_clock::now() +
-      std::chrono::milliseconds(static_cast<int64_t>(1000 * settings.grace_period));
-  ThreadTeam(ports.size()).ParallelFor(ports.size(), [&](size_t index) {
-    ports[index].listener->Stop();
-    ports[index].transport->Drain(deadline);
+  wait(services.settings.shutdown_delay, [] { return false; });
+  for (Port& port : ports) port.listener->Stop();
+  services.closing = true;
+  wait(services.settings.grace_period, [&] {
+    size_t open = 0;
+    for (Port& port : ports) {
+      port.transport->Drain();
+      open += port.listener->CountOpen();
+    }
+    return open == 0 && services.lingerer.IsEmpty();
   });
+  for (Port& port : ports) port.listener->CutConnections();
+  ports.clear();
   spdlog::info("stopped");
 }
 
@@ -127,28 +140,32 @@ absl::Status RunServer(const Settings& settings) {
     ports[index].listener = *std::move(listener);
   }
   services.grpc_port = ports[0].listener->port();
+  services.is_on_loopback = ports[0].listener->is_loopback();
   CHAINTAG_TRY(services.registry.Start());
+  std::vector<Transport*> transports;
   for (size_t index = 0; index < ports.size(); ++index) {
     Port& port = ports[index];
     CHAINTAG_ASSIGN(port.transport, index == 0 ? StartGrpc(services) : StartHttp(services));
-    port.listener->Start(settings.max_connections, services.metrics,
-                         [&port](int socket) { port.transport->Take(socket); });
+    port.listener->Start(settings.max_connections, services.metrics, *port.transport);
+    transports.push_back(port.transport.get());
   }
-  spdlog::info("serving gRPC on {}{}, with {}", ports[0].listener->address(),
+  spdlog::info("serving gRPC on {}{}, with {} and {} MiB", ports[0].listener->address(),
                settings.no_http
                    ? ""
                    : fmt::format(" and HTTP on http{}://{}", settings.tls_cert.empty() ? "" : "s",
                                  ports[1].listener->address()),
-               Counted(settings.threads, "thread"));
+               Counted(settings.threads, "thread"), services.budget.limit() >> 20);
 
   FileWatcher watcher(services);
-  const timespec tick{.tv_sec = 0, .tv_nsec = 250'000'000};
+  Housekeeper housekeeper(services, transports);
+  const timespec tick{.tv_sec = 0,
+                      .tv_nsec = std::chrono::nanoseconds(Housekeeper::kInterval).count()};
   for (int signal = 0; signal != SIGTERM && signal != SIGINT;
        signal = sigtimedwait(&signals, nullptr, &tick)) {
     if (signal == SIGHUP) watcher.LookNow();
-    for (const Port& port : ports) port.transport->Tick();
+    housekeeper.Tick();
   }
-  Drain(services, ports);
+  Drain(services, ports, housekeeper);
   return absl::OkStatus();
 }
 

@@ -25,6 +25,7 @@ inference::ServerMetadataResponse Services::ServerMetadata() {
   inference::ServerMetadataResponse response;
   response.set_name("chaintag");
   response.set_version(CHAINTAG_VERSION);
+  response.add_extensions("binary_tensor_data");
   return response;
 }
 

@@ -6,6 +6,7 @@
 #include "inference/inference.pb.h"
 #include "server/credentials.h"
 #include "server/dispatcher.h"
+#include "server/lingerer.h"
 
 namespace chaintag {
 
@@ -16,10 +17,15 @@ struct Services {
   const Settings settings;
   Metrics metrics;
   Credentials credentials{settings};
-  Registry registry{settings, metrics};
-  Dispatcher dispatcher{settings, registry, metrics};
-  std::atomic<bool> draining = false;
-  uint16_t grpc_port = 0;  // As bound, before any call.
+  Budget budget{settings};
+  Registry registry{settings, budget, metrics};
+  Dispatcher dispatcher{settings, registry, budget, metrics};
+  Lingerer lingerer{settings};
+  std::atomic<bool> draining = false;  // It is no longer ready.
+  std::atomic<bool> closing = false;   // Its ports have closed too.
+  // As bound, before any call.
+  uint16_t grpc_port = 0;
+  bool is_on_loopback = false;
 
   bool IsReady() const { return !draining && registry.catalog()->HasReadyModel(); }
   bool IsModelReady(std::string_view name, std::string_view version) const {
@@ -30,7 +36,8 @@ struct Services {
   absl::StatusOr<inference::ModelMetadataResponse> ModelMetadata(std::string_view name,
                                                                  std::string_view version) const;
   std::string RenderMetrics() {
-    return metrics.Render({dispatcher.queued_calls(), dispatcher.bytes_in_flight(), IsReady()});
+    return metrics.Render({dispatcher.queued_calls(), budget.bytes_in_flight(),
+                           budget.memory_held(), budget.limit(), IsReady()});
   }
 };
 

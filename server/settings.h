@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "model/core/limits.h"
 #include "model/corpus/json_reader.h"
@@ -28,9 +29,12 @@ struct Settings {
   size_t max_json_depth = kDefaultJsonDepth;
   size_t max_queue = 256;
   size_t max_bytes_in_flight = size_t{512} << 20;
+  size_t max_memory = 0;  // 0 for a share of what the process may use.
   size_t max_connections = 4096;
   size_t max_streams = 1024;
   double io_timeout = 30;
+  // Longer than load balancers keep an idle connection, so that it is they who close it.
+  double idle_timeout = 650;
   double max_connection_age = 300;
 
   double shutdown_delay = 0;
@@ -40,6 +44,8 @@ struct Settings {
   std::string tls_key;
   std::string tls_client_ca;
   std::string token_file;
+  std::vector<std::string> allowed_hosts;
+  std::vector<std::string> allowed_origins;
 
   std::string log_format = "text";
   std::string log_level = "info";

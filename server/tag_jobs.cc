@@ -10,6 +10,13 @@ namespace {
 class ProtoJob final : public Job {
  public:
   std::string_view api() const override { return "grpc"; }
+  ReplyFormat reply_format() const override { return {6, 8, 5}; }
+
+  size_t DecodedSize(std::string_view request, const Settings& settings) const override {
+    const size_t sequences = std::min(settings.max_sequences, request.size() / 2);
+    return sequences * (sizeof(std::string) + 2 * sizeof(std::string_view)) +
+           WireSequencesSize(request, settings.threads);
+  }
 
   absl::Status Decode(std::string_view request, const Settings& settings,
                       JobHeader& header) override {
@@ -24,11 +31,14 @@ class ProtoJob final : public Job {
     return results_.size();
   }
 
-  size_t PositionsOf(size_t index, const ServedModel& model) const override {
+  SequenceSize SizeOf(size_t index, const ServedModel& model) const override {
+    constexpr size_t kBytesOfFeature = 12;
+    const size_t bytes = request_.sequences[index].size();
     const InputSpec& input = model.info().input;
     const size_t bytes_each =
         4 * (input.columns + input.dimension) + (input.named_features ? 16 : 0);
-    return request_.sequences[index].size() / std::max<size_t>(bytes_each, 1);
+    return {bytes / std::max<size_t>(bytes_each, 1), bytes,
+            input.named_features ? bytes / kBytesOfFeature : 0};
   }
 
   absl::StatusOr<size_t> Answer(size_t index, const ServedModel& model, const Options& /*options*/,
@@ -56,6 +66,13 @@ class ProtoJob final : public Job {
 class JsonJob final : public Job {
  public:
   std::string_view api() const override { return "http"; }
+  ReplyFormat reply_format() const override { return {16, 24, 3}; }
+
+  size_t DecodedSize(std::string_view request, const Settings& settings) const override {
+    const size_t sequences = std::min(settings.max_sequences, request.size() / 2);
+    return sequences * (sizeof(Record) + sizeof(std::string)) + ParsedJsonSize(request) +
+           (request.find("features") == std::string_view::npos ? 0 : MostNameBytes(request.size()));
+  }
 
   absl::Status Decode(std::string_view request, const Settings& settings,
                       JobHeader& header) override {
@@ -71,8 +88,13 @@ class JsonJob final : public Job {
     return records_.size();
   }
 
-  size_t PositionsOf(size_t index, const ServedModel& /*model*/) const override {
-    return GuessLength(records_[index].sequence);
+  SequenceSize SizeOf(size_t index, const ServedModel& /*model*/) const override {
+    const Sequence& sequence = records_[index].sequence;
+    if (sequence.text) return {GuessPositions(sequence.text->size()), sequence.text->size()};
+    const size_t vectors = sequence.vectors.size() / std::max<size_t>(sequence.dimension, 1);
+    return {.positions = std::max({sequence.columns.empty() ? 0 : sequence.columns[0].size(),
+                                   sequence.features.size(), vectors}),
+            .features = sequence.features.items.size()};
   }
 
   absl::StatusOr<size_t> Answer(size_t index, const ServedModel& model, const Options& options,
@@ -86,6 +108,10 @@ class JsonJob final : public Job {
 
   std::string Encode(const ServedModel& model) override {
     std::string reply = R"({"results":[)";
+    size_t size = 0;
+    for (const std::string& result : results_) size += result.size() + 1;
+    constexpr size_t kRoomForOrigin = 256;
+    reply.reserve(size + kRoomForOrigin);
     for (const std::string& result : results_)
       reply.append(&result == results_.data() ? "" : ",").append(result);
     AppendJsonString(model.name(), reply += R"(],"model":)");
@@ -99,6 +125,17 @@ class JsonJob final : public Job {
 };
 
 }  // namespace
+
+size_t ParsedJsonSize(std::string_view json) {
+  // The parser's copy and its strings, and the strings again in pages that double.
+  constexpr size_t kPerByte = 4;
+  // The parser's index and tape, and a view or a feature in a vector that doubles.
+  constexpr size_t kPerValue = 56;
+  const size_t values = std::count_if(json.begin(), json.end(), [](char byte) {
+    return (byte == ',') | (byte == ':') | (byte == '[');
+  });
+  return kPerByte * json.size() + kPerValue * values;
+}
 
 std::unique_ptr<Job> MakeProtoJob() { return std::make_unique<ProtoJob>(); }
 std::unique_ptr<Job> MakeJsonJob() { return std::make_unique<JsonJob>(); }

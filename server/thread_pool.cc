@@ -2,10 +2,6 @@
 
 namespace chaintag {
 
-ThreadPool::ThreadPool(size_t workers) {
-  for (size_t i = 0; i < workers; ++i) workers_.emplace_back([this] { Work(); });
-}
-
 ThreadPool::~ThreadPool() {
   const std::lock_guard lock(mutex_);
   closing_ = true;
@@ -16,6 +12,8 @@ void ThreadPool::Submit(std::function<void()> task) {
   {
     const std::lock_guard lock(mutex_);
     tasks_.push_back(std::move(task));
+    if (!closing_ && workers_.size() < std::min(most_workers_, busy_workers_ + tasks_.size()))
+      workers_.emplace_back([this] { Work(); });
   }
   wake_.notify_one();
 }
@@ -27,10 +25,12 @@ void ThreadPool::Work() {
     if (tasks_.empty()) return;
     std::function<void()> task = std::move(tasks_.front());
     tasks_.pop_front();
+    ++busy_workers_;
     lock.unlock();
     task();
     task = nullptr;
     lock.lock();
+    --busy_workers_;
   }
 }
 

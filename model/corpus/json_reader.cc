@@ -11,14 +11,11 @@
 namespace chaintag {
 namespace {
 
-// Nested keys are repeated in each name under them. This bounds how far that can swell the input.
-constexpr size_t kNameBytesPerByte = 32;
-
 // Parses `text` and hands its object to `read`, with a parser that the thread keeps for small
 // texts.
 template <class Read>
 absl::Status WithObject(std::string_view text, size_t max_depth, const Read& read) {
-  constexpr size_t kLargestKept = size_t{1} << 20;
+  constexpr size_t kLargestKept = size_t{256} << 10;
   thread_local simdjson::dom::parser kept;
   simdjson::dom::parser temporary;
   CHAINTAG_ASSIGN(const JsonObject object,
@@ -141,8 +138,7 @@ class SequenceReader {
     const size_t size = prefix_.size();
     prefix_ += last_part;
     if (prefix_.size() > name_budget_)
-      return TooLarge("nested names swell to over {} times the size of the JSON",
-                      kNameBytesPerByte);
+      return TooLarge("nested names swell to many times the size of the JSON; shorten the keys");
     name_budget_ -= prefix_.size();
     sequence_.features.items.push_back({sequence_.storage.Keep(prefix_), Narrow(value)});
     prefix_.resize(size);
@@ -348,7 +344,7 @@ absl::Status WithLine(std::string_view line, Record& record, const Read& read_mo
   if (line == "[" || line == "{")
     return Invalid(
         "the JSON is spread over lines, but each sequence must be one object on one line");
-  size_t name_budget = kNameBytesPerByte * line.size();
+  size_t name_budget = MostNameBytes(line.size());
   return WithObject(line, kDefaultJsonDepth, [&](JsonObject object) {
     CHAINTAG_TRY(SequenceReader(record, name_budget).Read(object, true));
     Sequence& sequence = record.sequence;
@@ -406,8 +402,7 @@ absl::Status ReadJsonRequest(std::string_view body, size_t max_depth, size_t max
       absl::Status status;
       if (key == "sequences") {
         has_sequences = true;
-        status =
-            ReadSequences(value, max_sequences, kNameBytesPerByte * body.size(), request.records);
+        status = ReadSequences(value, max_sequences, MostNameBytes(body.size()), request.records);
       } else if (key != "model" && key != "version" && key != "options") {
         return Invalid("a request has no field {}; it has model, version, sequences and options",
                        Quoted(key));

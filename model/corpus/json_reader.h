@@ -1,6 +1,7 @@
 // Reads the JSON form of sequences and requests. docs/api.md describes it.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,12 @@
 namespace chaintag {
 
 inline constexpr size_t kDefaultJsonDepth = 64;
+
+// Nested keys are repeated in each feature's name under them. This bounds how far that can swell
+// the input.
+inline size_t MostNameBytes(size_t json_bytes) {
+  return std::min(32 * json_bytes, 4 * json_bytes + (size_t{16} << 20));
+}
 
 // Fills a cleared record, which then owns its strings. Members that mean nothing here are kept to
 // be echoed, as the id is.

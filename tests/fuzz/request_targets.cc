@@ -12,8 +12,9 @@ absl::StatusOr<std::string> Serve(std::unique_ptr<Job> job, std::string_view req
   struct Server {
     Settings settings;
     Metrics metrics;
-    Registry registry{settings, metrics};
-    Dispatcher dispatcher{settings, registry, metrics};
+    Budget budget{settings};
+    Registry registry{settings, budget, metrics};
+    Dispatcher dispatcher{settings, registry, budget, metrics};
   };
   static Server* const kServer = [] {
     ConfigureGrpcRuntime();
@@ -23,7 +24,7 @@ absl::StatusOr<std::string> Serve(std::unique_ptr<Job> job, std::string_view req
     Require(server->registry.Start().ok(), "the models load");
     return server;
   }();
-  ByteLease lease = kServer->dispatcher.NewLease();
+  Lease lease(kServer->budget);
   const auto reply = std::make_shared<std::promise<absl::StatusOr<std::string>>>();
   auto answered = reply->get_future();
   kServer->dispatcher.Submit(
@@ -36,8 +37,13 @@ absl::StatusOr<std::string> Serve(std::unique_ptr<Job> job, std::string_view req
 }  // namespace
 
 void FuzzJsonRequest(std::string_view body) {
-  for (const auto& reply : {Serve(MakeJsonJob(), body), Serve(MakeJsonInferJob("word", ""), body)})
-    Require(!reply.ok() || Json::accept(*reply), "a reply is JSON");
+  const absl::StatusOr<std::string> tagged = Serve(MakeJsonJob(), body);
+  Require(!tagged.ok() || Json::accept(*tagged), "a reply is JSON");
+  // What follows a zero byte stands for raw tensors.
+  JsonSizes sizes{.request = std::min(body.find('\0'), body.size()), .reply = {}};
+  const absl::StatusOr<std::string> inferred = Serve(MakeJsonInferJob("word", "", sizes), body);
+  Require(!inferred.ok() || Json::accept(inferred->substr(0, sizes.reply.value_or(SIZE_MAX))),
+          "a reply begins with JSON");
 }
 
 void FuzzProtoRequest(std::string_view message) {

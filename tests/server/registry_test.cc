@@ -19,8 +19,8 @@ void WriteModelSaying(char label, const std::string& path) {
   ASSERT_TRUE(WriteModel(model, file).ok());
 }
 
-std::string Ask(Dispatcher& dispatcher, const std::string& request) {
-  ByteLease lease = dispatcher.NewLease();
+std::string Ask(Dispatcher& dispatcher, Budget& budget, const std::string& request) {
+  Lease lease(budget);
   const auto reply = std::make_shared<std::promise<absl::StatusOr<std::string>>>();
   auto answered = reply->get_future();
   dispatcher.Submit(
@@ -38,16 +38,17 @@ TEST(RegistryTest, EachCallIsAnsweredByOneModelThroughReloads) {
   settings.threads = 3;
   WriteModelSaying('A', settings.models);
   Metrics metrics;
-  Registry registry(settings, metrics);
+  Budget budget(settings);
+  Registry registry(settings, budget, metrics);
   ASSERT_TRUE(registry.Start().ok());
-  Dispatcher dispatcher(settings, registry, metrics);
+  Dispatcher dispatcher(settings, registry, budget, metrics);
 
   std::atomic<size_t> calls = 0;
   const auto call = [&](const std::stop_token& stop, size_t sequences) {
     const std::vector<std::string> items(sequences, R"({"tokens": ["x", "y"]})");
     const std::string request = fmt::format(R"({{"sequences": [{}]}})", fmt::join(items, ","));
     for (; !stop.stop_requested(); ++calls) {
-      const std::string reply = Ask(dispatcher, request);
+      const std::string reply = Ask(dispatcher, budget, request);
       EXPECT_THAT((std::array{std::count(reply.begin(), reply.end(), 'A'),
                               std::count(reply.begin(), reply.end(), 'B')}),
                   testing::UnorderedElementsAre(0, 2 * sequences));
@@ -59,7 +60,7 @@ TEST(RegistryTest, EachCallIsAnsweredByOneModelThroughReloads) {
     WriteModelSaying(label, settings.models);
     registry.Refresh(false);
     registry.FreeRetired();
-    EXPECT_THAT(Ask(dispatcher, R"({"sequences": [{"tokens": ["x"]}]})"),
+    EXPECT_THAT(Ask(dispatcher, budget, R"({"sequences": [{"tokens": ["x"]}]})"),
                 testing::HasSubstr(std::string(1, label)));
     for (const size_t before = calls; calls == before;) std::this_thread::yield();
   }

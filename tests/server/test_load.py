@@ -1,6 +1,7 @@
 import contextlib
 import json
 import random
+import resource
 import select
 import socket
 import threading
@@ -11,7 +12,7 @@ import grpc
 
 from chaintag._wire import TagRequest
 from support.programs import EXAMPLES, client
-from support.serving import SENTENCE, SENTENCE_LABELS, request_for, wait_for
+from support.serving import SENTENCE, SENTENCE_LABELS, request_for, wait_for, with_labels
 
 LONG = "We flew to Tokyo . " * 2000
 # Options that make much work and a small reply.
@@ -32,7 +33,9 @@ def queued(server):
 
 def post(server, body, length=None):
     connection = socket.create_connection(("127.0.0.1", server.http_port), timeout=60)
-    head = f"POST /v1/tag HTTP/1.1\r\nHost: x\r\nContent-Length: {length or len(body)}\r\n\r\n"
+    head = (
+        f"POST /v1/tag HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length or len(body)}\r\n\r\n"
+    )
     connection.sendall((head + body).encode())
     return connection
 
@@ -97,6 +100,32 @@ def test_a_huge_call_starves_nobody_and_stops_when_given_up(entities, serve):
     assert server.metric('chaintag_sequences_total{model="entities"}') < 1200
 
 
+def test_a_short_call_on_many_labels_does_not_wait_behind_long_ones(tmp_path, serve):
+    server = serve("--models", with_labels(tmp_path / "m.ctag", 4000), "--threads", 1)
+    calls = [server.tag.future(request_for("x " * 15_000, confidence=True)) for _ in range(2)]
+    wait_for(lambda: queued(server) == 2)
+    assert server.tag(request_for("x " * 20)).results[0].labels == ["L0"] * 20
+    assert [call.cancel() for call in calls] == [True, True]
+
+
+def test_idle_connections_make_room_for_new_ones_and_busy_ones_stay(entities, serve):
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    count = min(4100, most // 2 - 100)
+    server = serve("--models", entities, "--max-connections", count - 4, "--io-timeout", 600)
+    watch = server.channel.unary_stream("/grpc.health.v1.Health/Watch")(b"")
+    next(watch)
+    body = '{"sequences": []}'
+    with post(server, body[0], len(body)) as busy, contextlib.ExitStack() as idle:
+        for port in [server.http_port, server.grpc_port] * count:
+            idle.enter_context(socket.create_connection(("127.0.0.1", port)))
+        assert server.http("/healthz")[0] == 200
+        assert client("health", "-s", server.address).stdout == "SERVING\n"
+        busy.sendall(body[1:].encode())
+        assert busy.recv(100).startswith(b"HTTP/1.1 200")
+        assert watch.cancel()
+
+
 def test_a_stream_that_is_not_read_is_held_and_then_dropped(entities, serve):
     server = serve("--models", entities, "--io-timeout", 0.5)
     stream = server.stream(request_for(LONG, marginals=True) for _ in range(5000))
@@ -140,7 +169,7 @@ def test_calls_past_the_grace_period_are_cancelled(entities, serve):
         wait_for(lambda: queued(server) == 1)
         server.process.terminate()
         assert server.process.wait(60) == 0
-    assert call.exception().code().name in ("UNAVAILABLE", "CANCELLED")
+    assert call.exception().code().name == "UNAVAILABLE"
 
 
 def test_a_storm_of_cancellations_and_dropped_connections(entities, serve):
@@ -206,7 +235,7 @@ def reply_to(server, pieces):
 
 def test_no_part_of_an_http_request_is_unbounded(entities, serve):
     server = serve("--models", entities, "--io-timeout", 600)
-    start = "POST /v1/tag HTTP/1.1\r\nHost: x\r\n"
+    start = "POST /v1/tag HTTP/1.1\r\nHost: localhost\r\n"
     chunked = start + "Transfer-Encoding: chunked\r\n\r\n"
     body = '{"sequences": [{"text": "We"}]}'
     assert " 200 " in reply_to(server, [*chunked, f"{len(body):x}\r\n{body}\r\n", "0\r\n\r\n"])

@@ -1,6 +1,7 @@
 import json
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -57,6 +58,38 @@ def test_a_model_outlasts_a_short_absence_and_a_symlink_swap(tmp_path, serve, sa
     wait_for(lambda: len(server.models()) == 2)
     assert answer(server) == ("A", "0")
     (tmp_path / "..data").symlink_to("..B")
+    wait_for(lambda: answer(server) == ("B", "0"))
+
+
+@pytest.mark.parametrize("name", ["m.ctag", "m/0.ctag"])
+def test_models_outlast_a_lack_of_descriptors_and_then_catch_up(tmp_path, serve, saying, name):
+    write(tmp_path / name, saying["A"])
+    server = serve("--models", tmp_path, "--watch-interval", 0.01, "--unload-delay", 0)
+    answer(server)
+    with server.without_descriptors():
+        time.sleep(0.3)
+        assert answer(server) == ("A", "0")
+        write(tmp_path / name, saying["B"])
+    assert server.log.count("cannot list") == 1
+    wait_for(lambda: answer(server) == ("B", "0"))
+
+
+def test_a_folder_that_cannot_be_listed_is_not_empty(tmp_path, serve, saying):
+    folder = write(tmp_path / "models/m.ctag", saying["A"]).parent
+    server = serve("--models", folder, "--watch-interval", 0.01, "--unload-delay", 0)
+    folder.rename(tmp_path / "away")
+    time.sleep(0.3)
+    assert answer(server) == ("A", "0")
+    folder.mkdir()
+    wait_for(lambda: server.models() == [])
+
+
+def test_a_read_that_failed_is_tried_again(serve, saying, model):
+    server = serve("--models", write(model, saying["A"]), "--watch-interval", 0.01)
+    with server.without_descriptors():
+        write(model, saying["B"])
+        wait_for(lambda: "Too many open files" in server.log)
+        time.sleep(0.2)
     wait_for(lambda: answer(server) == ("B", "0"))
 
 

@@ -1,3 +1,4 @@
+import queue
 import socket
 import ssl
 import sys
@@ -77,6 +78,49 @@ def test_every_route_but_the_probes_needs_the_token(tmp_path, entities, serve):
     wait_for(lambda: server.http("/v2", None, {"authorization": "Bearer third"})[0] == 200)
     assert server.http("/v2", None, {"authorization": "Bearer first"})[0] == 401
     assert "first" not in server.log
+
+
+def status_with(server, token):
+    return server.http("/v2", None, {"authorization": f"Bearer {token}"})[0]
+
+
+def test_a_token_is_revoked_though_the_first_read_fails(tmp_path, entities, serve):
+    tokens = write(tmp_path / "tokens", "old\n")
+    server = serve("--models", entities, "--token-file", tokens, "--watch-interval", 0.01)
+    with server.without_descriptors():
+        write(tmp_path / "next", "new\n").replace(tokens)
+        wait_for(lambda: "stays in force" in server.log)
+        time.sleep(0.2)
+    wait_for(lambda: status_with(server, "old") == 401)
+    assert status_with(server, "new") == 200
+    assert server.log.count("stays in force") == 1
+
+
+@pytest.mark.parametrize("content", ["", "# old\n", b"# Z\xfcrich\n", None])
+def test_a_file_with_no_token_revokes_them_all(tmp_path, entities, serve, content):
+    tokens = write(tmp_path / "tokens", "old\n")
+    server = serve("--models", entities, "--token-file", tokens, "--unload-delay", 0.5)
+    tokens.unlink() if content is None else write(tokens, content)
+    wait_for(lambda: "No token is accepted" in server.log)
+    assert [status_with(server, token) for token in ("old", "")] == [401, 401]
+    write(tokens, "new\n")
+    wait_for(lambda: status_with(server, "new") == 200)
+
+
+def test_a_stream_ends_with_its_token(tmp_path, entities, serve):
+    tokens = write(tmp_path / "tokens", "old\n")
+    server = serve("--models", entities, "--token-file", tokens)
+    requests = queue.Queue()
+    stream = server.stream(iter(requests.get, None), metadata=[("authorization", "Bearer old")])
+    requests.put(request_for(SENTENCE))
+    assert next(stream).results[0].labels == SENTENCE_LABELS
+    write(tokens, "new\n")
+    wait_for(lambda: status_with(server, "new") == 200)
+    requests.put(request_for(SENTENCE))
+    requests.put(None)
+    with pytest.raises(grpc.RpcError):
+        next(stream)
+    assert stream.code() == grpc.StatusCode.UNAUTHENTICATED
 
 
 def test_mutual_tls_on_both_ports(tmp_path, entities, serve):

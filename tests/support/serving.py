@@ -1,9 +1,11 @@
 """A real server on loopback, and plain ways to call it."""
 
+import contextlib
 import http.client
 import json
 import os
 import re
+import resource
 import subprocess
 import tempfile
 import time
@@ -12,7 +14,7 @@ from pathlib import Path
 import grpc
 
 from chaintag._wire import TagRequest, TagResponse
-from support.programs import BIN, SANITIZED
+from support.programs import BIN, SANITIZED, chaintag
 
 SENTENCE = "Ada Lovelace visited Paris in May."
 SENTENCE_LABELS = ["B-PER", "I-PER", "O", "B-LOC", "O", "O", "O"]
@@ -28,6 +30,14 @@ def wait_for(condition, seconds=60):
 
 def request_for(*texts, model="", **options):
     return TagRequest(model=model, sequences=[{"text": text} for text in texts], options=options)
+
+
+def with_labels(path, count):
+    """Writes a model of that many labels, which gives x the first."""
+    labels = [f"L{i}" for i in range(count)]
+    weights = {"labels": labels, "template": ["U:%x[0,0]", "B"], "states": {"U:x": {"L0": 1}}}
+    chaintag("import", "-", "-m", path, stdin=json.dumps(weights))
+    return path
 
 
 class Server:
@@ -91,6 +101,15 @@ class Server:
     def memory(self, field="VmRSS"):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return 0 if SANITIZED else int(re.search(rf"{field}:\s+(\d+)", status)[1]) << 10
+
+    @contextlib.contextmanager
+    def without_descriptors(self):
+        limits = resource.prlimit(self.process.pid, resource.RLIMIT_NOFILE)
+        resource.prlimit(self.process.pid, resource.RLIMIT_NOFILE, (0, limits[1]))
+        try:
+            yield
+        finally:
+            resource.prlimit(self.process.pid, resource.RLIMIT_NOFILE, limits)
 
     def kill(self):
         self.process.kill()

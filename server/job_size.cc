@@ -1,0 +1,63 @@
+#include "server/job_size.h"
+
+namespace chaintag {
+namespace {
+
+// Text comes back in the tokens, and again in the spans or the sentences.
+constexpr size_t kCopiesOfText = 2;
+
+size_t ReplySize(size_t answers, size_t tokens, size_t text_bytes, const ReplyFormat& format,
+                 const ServedModel& model) {
+  return answers * (format.per_answer + model.mean_label_bytes()) + tokens * format.per_token +
+         kCopiesOfText * text_bytes;
+}
+
+}  // namespace
+
+JobSize JobSize::Of(const Job& job, size_t sequences, const ServedModel& model,
+                    const Options& options) {
+  const ModelInfo& info = model.info();
+  const Limits& limits = model.limits();
+  const size_t answers_each = CountAnswers(options, info.labels.size(), 1);
+  // A longer sequence is refused before it costs much.
+  const size_t most_positions =
+      std::min({limits.positions, limits.answers / answers_each,
+                options.sentences ? limits.positions : limits.lattice_cells / info.labels.size()});
+  SequenceSize largest;
+  size_t positions = 0;
+  size_t bytes = 0;
+  for (size_t index = 0; index < sequences; ++index) {
+    SequenceSize size = job.SizeOf(index, model);
+    size.positions = std::min(size.positions, most_positions);
+    positions += size.positions;
+    bytes += size.bytes;
+    largest = {std::max(largest.positions, size.positions), std::max(largest.bytes, size.bytes),
+               std::max(largest.features, size.features)};
+  }
+  const bool takes_text = info.input.tokenizer != Tokenizer::kNone;
+  const double each = model.cost().NanosecondsPerPosition(options);
+  return {.nanoseconds = kNanosecondsPerSequence * static_cast<double>(sequences) +
+                         each * static_cast<double>(positions),
+          .longest_nanoseconds = each * static_cast<double>(largest.positions),
+          .scratch_bytes = model.cost().ScratchBytes(options, largest) +
+                           (takes_text ? TextSplitter::ScratchBytes(info.input.tokenizer,
+                                                                    largest.bytes, limits.positions)
+                                       : 0),
+          .reply_bytes = ReplySize(
+              positions * (answers_each + (options.edge_marginals ? answers_each : 0)),
+              takes_text ? positions : 0, takes_text ? bytes : 0, job.reply_format(), model)};
+}
+
+size_t EncodedSize(const Result& result, size_t text_bytes, const ReplyFormat& format,
+                   const ServedModel& model) {
+  // Each is as large as this many labels with their probabilities.
+  constexpr size_t kInSpan = 5;
+  constexpr size_t kInExplanation = 20;
+  const size_t answers = result.labels.size() * (1 + result.nbest.size()) +
+                         result.marginals.items.size() + 2 * result.edge_marginals.items.size() +
+                         kInSpan * (result.spans.size() + result.sentences.size()) +
+                         kInExplanation * result.explanations.size();
+  return ReplySize(answers, result.tokens.size(), text_bytes, format, model);
+}
+
+}  // namespace chaintag
