@@ -268,7 +268,11 @@ grpc::Status ToGrpc(const absl::Status& status) {
 }
 
 absl::Status FromGrpc(const grpc::Status& status, bool has_retry_trailer) {
-  const bool too_large = status.error_code() == grpc::RESOURCE_EXHAUSTED && !has_retry_trailer;
+  // A proxy refuses in HTTP's terms, for which gRPC has no code.
+  const bool too_large =
+      status.error_code() == grpc::UNKNOWN
+          ? status.error_message().find("status: 413") != std::string::npos
+          : status.error_code() == grpc::RESOURCE_EXHAUSTED && !has_retry_trailer;
   return {too_large ? absl::StatusCode::kOutOfRange
                     : static_cast<absl::StatusCode>(status.error_code()),
           status.error_message()};

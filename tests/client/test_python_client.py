@@ -8,7 +8,18 @@ import numpy
 import pytest
 
 import chaintag
-from support.programs import EXAMPLES, ROOT, from_jsonl, run, tag_json, to_jsonl, train, write
+from support.programs import (
+    BIN,
+    EXAMPLES,
+    ROOT,
+    from_jsonl,
+    need_module,
+    run,
+    tag_json,
+    to_jsonl,
+    train,
+    write,
+)
 from support.serving import SENTENCE, SENTENCE_LABELS, wait_for
 
 PACKAGE = ROOT / "client/python"
@@ -110,3 +121,65 @@ def test_it_installs_from_a_wheel_and_from_git(tmp_path, entities, serve):
         assert (target / "chaintag/py.typed").exists()
         code = f"import chaintag; print(*chaintag.Client({address!r}).tag({SENTENCE!r}).labels)"
         assert run(sys.executable, "-c", code, cwd=target).stdout.split() == SENTENCE_LABELS
+
+
+FORKING = """
+import multiprocessing, os, sys
+import chaintag
+
+def labels(text):
+    return [client.tag(text).labels, chaintag.Client(sys.argv[1]).tag(text).labels]
+
+client = chaintag.Client(sys.argv[1])
+expected = client.tag(sys.argv[2]).labels
+for closed in (False, True):
+    if closed:
+        client.close()
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map(labels, [sys.argv[2]] * 4) == [[expected] * 2] * 4
+        assert [each.labels for each in pool.map(client.tag, [sys.argv[2]] * 4)] == [expected] * 4
+    if os.fork() == 0:
+        assert len(list(client.tag_many([sys.argv[2]] * 2000))) == 2000
+        client.close()
+        sys.exit()
+    assert os.wait()[1] == 0
+    print(*client.tag(sys.argv[2]).labels)
+"""
+
+
+def test_it_works_in_forked_children_and_pickled(entities, serve):
+    server = serve("--models", entities)
+    env = {"PYTHONPATH": str(PACKAGE / "src"), "PYTHONDONTWRITEBYTECODE": "1"}
+    done = run(sys.executable, "-c", FORKING, server.address, SENTENCE, env=env)
+    assert done.stdout.split() == SENTENCE_LABELS * 2
+
+
+def test_bytes_and_item_sequences_are_read_as_python_crfsuite_reads_them(tmp_path, model, serve):
+    crfsuite = need_module("pycrfsuite")
+    forms = [
+        [{b"w": "né".encode(), b"len": 2}, {"w": b"b", b"in": {b"k": b"v", "l": [b"m"]}}],
+        [["w:né".encode(), b"len"], [b"w:b"]],
+    ]
+    trainer = crfsuite.Trainer(verbose=False)
+    trainer.append(forms[0], ["A", "B"])
+    trainer.train(str(tmp_path / "theirs"))
+    theirs = crfsuite.Tagger()
+    theirs.open(str(tmp_path / "theirs"))
+    run(BIN / "chaintag", "import", tmp_path / "theirs", "-m", model)
+    ours = chaintag.Client(serve("--models", model).address)
+    for form in forms:
+        theirs.set(form)
+        expected = [theirs.marginal("A", position) for position in range(2)]
+        items = crfsuite.ItemSequence(form)
+        for given in (form, items, {"features": items}):
+            found = [each["A"] for each in ours.predict_marginals_single(given)]
+            assert found == pytest.approx(expected, abs=1e-4)
+    with pytest.raises(chaintag.SequenceError, match="utf-8"):
+        ours.tag([{"w": b"\xff"}])
+
+
+def test_text_and_tokens_may_be_bytes(entities, serve):
+    tagger = chaintag.Client(serve("--models", entities).address)
+    result = tagger.tag(SENTENCE.encode())
+    assert result.labels == SENTENCE_LABELS
+    assert tagger.tag([token.encode() for token in result.tokens]).labels == SENTENCE_LABELS

@@ -181,15 +181,19 @@ def test_grpcurl_works_by_reflection(entities, serve):
     assert reply["results"][0]["labels"] == SENTENCE_LABELS
 
 
-def test_tritons_client_works(entities, serve):
-    triton, numpy = need_module("tritonclient.grpc"), need_module("numpy")
-    caller = triton.InferenceServerClient(serve("--models", entities).address)
+@pytest.mark.parametrize("protocol", ["grpc", "http"])
+def test_tritons_client_works(entities, serve, protocol):
+    triton, numpy = need_module(f"tritonclient.{protocol}"), need_module("numpy")
+    server = serve("--models", entities)
+    caller = triton.InferenceServerClient(f"127.0.0.1:{getattr(server, f'{protocol}_port')}")
     assert (
         caller.is_server_live() and caller.is_server_ready() and caller.is_model_ready("entities")
     )
     assert not caller.is_model_ready("other")
-    assert caller.get_server_metadata().name == "chaintag"
-    assert "text" in [each.name for each in caller.get_model_metadata("entities").inputs]
+    as_json = {"as_json": True} if protocol == "grpc" else {}
+    assert caller.get_server_metadata(**as_json)["name"] == "chaintag"
+    described = caller.get_model_metadata("entities", **as_json)["inputs"]
+    assert "text" in [each["name"] for each in described]
 
     def tensor(name, values, kind=object):
         array = numpy.array(values, dtype=kind)
@@ -207,6 +211,28 @@ def test_tritons_client_works(entities, serve):
     assert reply.as_numpy("labels") is None
     with pytest.raises(triton.InferenceServerException, match="lengths must sum"):
         caller.infer("entities", [inputs[0], tensor("lengths", [9, -1], numpy.int32)])
+
+
+def test_binary_tensors_mix_with_json_and_must_add_up(entities, serve):
+    server = serve("--models", entities)
+    raw = b"\x02\0\0\0We\x02\0\0\0go"
+
+    def infer(size, json_size=None):
+        tokens = {"name": "tokens", "datatype": "BYTES", "shape": [2]}
+        lengths = {"name": "lengths", "datatype": "INT32", "shape": [2], "data": [1, 1]}
+        inputs = [lengths, tokens | {"parameters": {"binary_data_size": size}}]
+        outputs = [{"name": "lengths"}, {"name": "tokens", "parameters": {"binary_data": True}}]
+        head = json.dumps({"inputs": inputs, "outputs": outputs}).encode()
+        sizes = {"Inference-Header-Content-Length": json_size or len(head)}
+        return server.http("/v2/models/entities/infer", head + raw, sizes)
+
+    _, body, headers = infer(len(raw))
+    json_size = int(headers["inference-header-content-length"])
+    lengths, tokens = json.loads(body[:json_size])["outputs"]
+    assert (lengths["data"], tokens["parameters"]) == ([1, 1], {"binary_data_size": len(raw)})
+    assert body[json_size:].encode() == raw
+    for wrong in [(len(raw) + 1,), (len(raw) - 1,), (6,), (-1,), (len(raw), 9999), (len(raw), "x")]:
+        assert infer(*wrong)[0] == 400
 
 
 def test_the_inference_protocol_over_rest(serve, model):

@@ -32,8 +32,8 @@ def need_module(name):
         lacking(name)
 
 
-def need_program(name):
-    return shutil.which(name) or lacking(name)
+def need_program(name, usual_folder=None):
+    return shutil.which(name) or shutil.which(name, path=usual_folder) or lacking(name)
 
 
 def run(program, *args, stdin="", status=0, **settings):

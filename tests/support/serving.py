@@ -50,7 +50,10 @@ class Server:
         pattern = r"gRPC on 127.0.0.1:(\d+) and HTTP on \w+://127.0.0.1:(\d+)"
         found = wait_for(lambda: re.search(pattern, self.log) or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
-        self.grpc_port, self.http_port = map(int, found.groups())
+        self.connect(*map(int, found.groups()))
+
+    def connect(self, grpc_port, http_port):
+        self.grpc_port, self.http_port = grpc_port, http_port
         self.address = f"127.0.0.1:{self.grpc_port}"
         self.url = f"http://127.0.0.1:{self.http_port}"
         self.channel = self.new_channel()

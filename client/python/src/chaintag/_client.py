@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from chaintag import _wire
+from chaintag._channel import Target, read_pems
 from chaintag._connection import Connection, TooLargeError
 from chaintag._types import Input, Model, ModelChangedError, Options, Result, SequenceError, Tls
 
@@ -14,7 +15,7 @@ _Answered = list[tuple[Result, str | None]]
 
 
 class Client:
-    """Calls one model on a chaintag server. Threads may share it.
+    """Calls one model on a chaintag server. Threads and forked processes may share it.
 
     A sequence is text, a list of tokens, a list of feature dictionaries, a two-dimensional array
     of vectors, an `Input`, or a dictionary with an `Input`'s fields. Options are an `Options`, or
@@ -32,7 +33,9 @@ class Client:
         timeout: float | None = None,
         retry_for: float = 60,
     ) -> None:
-        self._connection = Connection(server, tls, token, timeout, retry_for)
+        self._connection = Connection(
+            Target(server, tls and read_pems(tls), token, timeout), retry_for
+        )
         self._model = model
         self._version = str(version)
 
@@ -72,7 +75,7 @@ class Client:
         A sequence that cannot be tagged keeps its place, with `error` set. Raises
         ModelChangedError if the model is replaced on the way, unless that is allowed.
         """
-        if isinstance(sequences, str):
+        if isinstance(sequences, str | bytes):
             raise TypeError("tag_many takes many sequences; for one text, use tag")
         if batch_size < 1:
             raise ValueError("batch_size must be at least 1")

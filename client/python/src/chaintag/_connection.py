@@ -1,94 +1,93 @@
-"""The channel, and calls on it that outlast overload and restarts."""
+"""Calls that outlast overload, restarts, pickling and forks."""
 
-import pathlib
+import ctypes
+import os
 import random
+import threading
 import time
-from collections.abc import Callable
+import weakref
 from typing import Any
 
-import grpc
+from chaintag import _relay, _wire
+from chaintag._channel import Channel, Failure, Target
+from chaintag._types import ChaintagError
 
-from chaintag import _wire
-from chaintag._types import ChaintagError, Tls
-
-MAX_MESSAGE_BYTES = 64 << 20
-_LOST = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.UNKNOWN}
+_MAY_PASS = {"UNAVAILABLE", "CANCELLED", "UNKNOWN", "RESOURCE_EXHAUSTED"}
 
 
 class TooLargeError(ChaintagError):
     """A smaller batch may pass."""
 
 
-def _is_overload(error: Any) -> bool:
-    return any(key == "grpc-retry-pushback-ms" for key, _ in error.trailing_metadata() or ())
+class _Process:
+    """What has become of gRPC in this process."""
+
+    channels: "weakref.WeakSet[Channel]" = weakref.WeakSet()
+    has_started = False
+    is_inherited = False
+
+    @classmethod
+    def after_fork(cls) -> None:
+        cls.is_inherited = cls.has_started
+        # Freeing one would act on the parent's connection, so they are kept for good.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(list(cls.channels)))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_Process.after_fork)
+
+
+def _is_too_large(failure: Failure) -> bool:
+    # A proxy refuses in HTTP's terms, for which gRPC has no code.
+    if failure.code == "UNKNOWN":
+        return "status: 413" in failure.details
+    return failure.code == "RESOURCE_EXHAUSTED" and not failure.asks_for_retry
 
 
 class Connection:
-    def __init__(
-        self,
-        server: str,
-        tls: Tls | None,
-        token: str | None,
-        timeout: float | None,
-        retry_for: float,
-    ) -> None:
-        options = [
-            ("grpc.lb_policy_name", "round_robin"),
-            ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
-            ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-            ("grpc.enable_retries", 0),
-            ("grpc.enable_http_proxy", 0),
-            ("grpc.initial_reconnect_backoff_ms", 100),
-            ("grpc.max_reconnect_backoff_ms", 1000),
-            ("grpc.keepalive_time_ms", 10_000),
-        ]
-        if tls is None:
-            self._channel = grpc.insecure_channel(server, options)
-        else:
-            pems = [
-                path and pathlib.Path(path).read_bytes() for path in (tls.ca, tls.key, tls.cert)
-            ]
-            self._channel = grpc.secure_channel(
-                server, grpc.ssl_channel_credentials(*pems), options
-            )
-        self._server = server
+    """It connects at its first call."""
+
+    def __init__(self, target: Target, retry_for: float) -> None:
+        self._target = target
         self._retry_for = retry_for
-        self._settings = {
-            "timeout": timeout,
-            "metadata": [("authorization", f"Bearer {token.strip()}")] if token else [],
-        }
-        self._tag = self._channel.unary_unary(
-            "/chaintag.v1.Tagger/Tag",
-            _wire.TagRequest.SerializeToString,
-            _wire.TagResponse.FromString,
-        )
-        self._list = self._channel.unary_unary(
-            "/chaintag.v1.Tagger/ListModels", None, _wire.ListModelsResponse.FromString
-        )
+        self._lock = threading.Lock()
+        self._channel: Channel | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Connection, (self._target, self._retry_for)
 
     def close(self) -> None:
-        self._channel.close()
+        channel, self._channel = self._channel, None
+        if channel and not _Process.is_inherited:
+            channel.close()
 
     def tag(self, request: Any) -> Any:
-        return self._retrying(lambda: self._tag(request, **self._settings))
+        return _wire.TagResponse.FromString(self._retrying("Tag", request.SerializeToString()))
 
     def list_models(self) -> Any:
-        return self._retrying(lambda: self._list(b"", **self._settings))
+        return _wire.ListModelsResponse.FromString(self._retrying("ListModels", b""))
 
-    def _retrying(self, call: Callable[[], Any]) -> Any:
+    def _attempt(self, method: str, request: bytes) -> bytes | Failure:
+        if _Process.is_inherited:
+            return _relay.call(self._target, method, request)
+        _Process.has_started = True
+        with self._lock:
+            if not (channel := self._channel):
+                channel = self._channel = Channel(self._target)
+                _Process.channels.add(channel)
+        return channel.call(method, request)
+
+    def _retrying(self, method: str, request: bytes) -> bytes:
         give_up_at = None
         pause = 0.05
-        while True:
-            try:
-                return call()
-            except grpc.RpcError as error:
-                code, message = error.code(), f"{self._server}: {error.details()}"
-                if code == grpc.StatusCode.RESOURCE_EXHAUSTED and not _is_overload(error):
-                    raise TooLargeError(message, code.name) from None
-                give_up_at = give_up_at or time.monotonic() + self._retry_for
-                may_pass = code in _LOST or code == grpc.StatusCode.RESOURCE_EXHAUSTED
-                if not may_pass or time.monotonic() >= give_up_at:
-                    raise ChaintagError(message, code.name) from None
+        while isinstance(reply := self._attempt(method, request), Failure):
+            message = f"{self._target.server}: {reply.details}"
+            if _is_too_large(reply):
+                raise TooLargeError(message, "RESOURCE_EXHAUSTED")
+            give_up_at = give_up_at or time.monotonic() + self._retry_for
+            if reply.code not in _MAY_PASS or time.monotonic() >= give_up_at:
+                raise ChaintagError(message, reply.code)
             # Clients that failed together should not come back together.
             time.sleep(pause * random.uniform(0.5, 1))
             pause = min(2 * pause, 1)
+        return reply

@@ -30,12 +30,23 @@ TagResponse: Any = _MESSAGES["chaintag.v1.TagResponse"]
 ListModelsResponse: Any = _MESSAGES["chaintag.v1.ListModelsResponse"]
 
 
+def _text(value: Any) -> Any:
+    return value.decode() if isinstance(value, bytes) else value
+
+
+def _is_item_sequence(value: Any) -> bool:
+    """python-crfsuite's, whose positions only `items` gives."""
+    return hasattr(value, "items") and not isinstance(value, Iterable)
+
+
 def as_input(value: Any) -> Input:
     """Reads text, tokens, feature dictionaries, vectors, or a dictionary in the JSON form."""
     if isinstance(value, Input):
         return value
-    if isinstance(value, str):
-        return Input(text=value)
+    if isinstance(value, str | bytes):
+        return Input(text=_text(value))
+    if _is_item_sequence(value):
+        return Input(features=value.items())
     if isinstance(value, Mapping):
         parts = {key: part for key, part in value.items() if key != "weight"}
         known = [each.name for each in fields(Input)]
@@ -47,28 +58,28 @@ def as_input(value: Any) -> Input:
     positions = list(value) if isinstance(value, Iterable) else [value]
     if not all(isinstance(position, Iterable) for position in positions):
         raise TypeError(f"expected text, tokens, features or vectors, but found {value!r:.60}")
-    if all(isinstance(position, str) for position in positions):
+    if all(isinstance(position, str | bytes) for position in positions):
         return Input(tokens=positions)
     first = next((item for each in positions for item in each), "")
-    return Input(features=positions) if isinstance(first, str) else Input(vectors=positions)
+    return Input(features=positions) if isinstance(first, str | bytes) else Input(vectors=positions)
 
 
 def _flatten(features: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
-    if isinstance(features, str):
-        yield prefix + features, 1.0
+    if isinstance(features, str | bytes):
+        yield prefix + _text(features), 1.0
     elif not isinstance(features, Mapping):
         for name in features:
-            yield prefix + name, 1.0
+            yield prefix + _text(name), 1.0
     else:
         for key, value in features.items():
-            if isinstance(value, str | Mapping | list | tuple | set | frozenset):
-                yield from _flatten(value, f"{prefix}{key}:")
+            if isinstance(value, str | bytes | Mapping | list | tuple | set | frozenset):
+                yield from _flatten(value, f"{prefix}{_text(key)}:")
             else:
-                yield f"{prefix}{key}", float(value)
+                yield f"{prefix}{_text(key)}", float(value)
 
 
 def _strings(values: Any, what: str) -> Any:
-    if isinstance(values, str):
+    if isinstance(values, str | bytes):
         raise TypeError(f"{what} must be a list of strings, not one string")
     return values
 
@@ -106,15 +117,18 @@ def _fill(sequence: Input, message: Any) -> None:
         message.tokens.extend(_strings(sequence.tokens, "tokens"))
     for column in () if sequence.columns is None else sequence.columns:
         message.columns.add(values=_strings(column, "each column"))
-    for position in () if sequence.features is None else sequence.features:
+    features: Any = () if sequence.features is None else sequence.features
+    for position in features.items() if _is_item_sequence(features) else features:
         pairs = list(_flatten(position))
         message.features.add(names=[name for name, _ in pairs], values=[v for _, v in pairs])
     if sequence.vectors is not None:
         _add_vectors(sequence.vectors, message)
     # Partial labels cannot be scored, so they are left out.
-    if sequence.labels is not None and all(isinstance(each, str) for each in sequence.labels):
+    if sequence.labels is not None and all(
+        isinstance(_text(each), str) for each in sequence.labels
+    ):
         message.labels.extend(_strings(sequence.labels, "labels"))
-    for entry in sequence.allowed or ():
+    for entry in map(_text, sequence.allowed or ()):
         labels = [] if entry is None else [entry] if isinstance(entry, str) else list(entry)
         if entry is not None and not labels:
             raise ValueError("an empty list allows no label; None allows any")
