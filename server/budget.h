@@ -54,6 +54,13 @@ class Budget {
     return {max_in_flight_ - max_in_flight_ / 8, capacity() - capacity() / 8};
   }
 
+  // Calls that outgrow their estimates in a full budget could all fail in turn. So for a while
+  // after one has, estimates are multiplied by a caution.
+  void NoteShortfall() { short_at_ = std::chrono::steady_clock::now(); }
+  size_t CautionAt(std::chrono::steady_clock::time_point now) const {
+    return now < short_at_.load() + std::chrono::seconds(10) ? 4 : 1;
+  }
+
   // Frees one tagger that has been idle for that long, or returns false.
   using Reclaim = std::function<bool(std::chrono::seconds)>;
   // Before any call.
@@ -75,6 +82,8 @@ class Budget {
   std::atomic<size_t> idle_ = 0;
   std::atomic<size_t> in_flight_ = 0;
   std::atomic<size_t> waiting_in_flight_ = 0;
+  std::atomic<std::chrono::steady_clock::time_point> short_at_ =
+      std::chrono::steady_clock::time_point::min();
   Reclaim reclaim_ = [](std::chrono::seconds /*idle*/) { return false; };
 };
 
@@ -87,6 +96,7 @@ class Lease {
         waiting_(budget.waiting_in_flight_),
         memory_(budget.memory_) {}
 
+  Budget& budget() const { return budget_; }
   Need held() const { return {in_flight_.bytes(), memory_.bytes()}; }
 
   // Fails as overload if it does not fit now, and as too large if it never would.

@@ -109,8 +109,9 @@ class Dispatcher::Run {
                      static_cast<size_t>(std::min(size_.nanoseconds / kSliceCost, 1e6)),
                      most.memory / 2 / (size_.scratch_bytes + 1)}));
     Reservation::Parts& parts = reservation_.parts();
-    parts.scratch = lanes_ * size_.scratch_bytes;
-    parts.reply = std::min(size_.reply_bytes, settings_.max_reply_bytes);
+    const size_t caution = dispatcher_.budget_.CautionAt(arrived_);
+    parts.scratch = caution * lanes_ * size_.scratch_bytes;
+    parts.reply = std::min(caution * size_.reply_bytes, settings_.max_reply_bytes);
     parts.reply_copies = call_.job->reply_format().copies;
     parts.CutEstimatesTo(most);
     Reserve(&Run::Tag);

@@ -23,29 +23,34 @@ JobSize JobSize::Of(const Job& job, size_t sequences, const ServedModel& model,
   const size_t most_positions =
       std::min({limits.positions, limits.answers / answers_each,
                 options.sentences ? limits.positions : limits.lattice_cells / info.labels.size()});
+  const bool takes_text = info.input.tokenizer != Tokenizer::kNone;
+  // Time goes by the likely number of positions, and memory by one that is seldom passed.
+  size_t likely_total = 0;
+  size_t likely_longest = 0;
+  SequenceSize total;
   SequenceSize largest;
-  size_t positions = 0;
-  size_t bytes = 0;
   for (size_t index = 0; index < sequences; ++index) {
-    SequenceSize size = job.SizeOf(index, model);
-    size.positions = std::min(size.positions, most_positions);
-    positions += size.positions;
-    bytes += size.bytes;
-    largest = {std::max(largest.positions, size.positions), std::max(largest.bytes, size.bytes),
+    const SequenceSize size = job.SizeOf(index, model);
+    const size_t likely = std::min(size.positions, most_positions);
+    const size_t most = std::min(std::max(likely, takes_text ? size.bytes / 2 : 0), most_positions);
+    likely_total += likely;
+    likely_longest = std::max(likely_longest, likely);
+    total = {total.positions + most, total.bytes + size.bytes};
+    largest = {std::max(largest.positions, most), std::max(largest.bytes, size.bytes),
                std::max(largest.features, size.features)};
   }
-  const bool takes_text = info.input.tokenizer != Tokenizer::kNone;
   const double each = model.cost().NanosecondsPerPosition(options);
+  const size_t splitting =
+      takes_text ? TextSplitter::ScratchBytes(info.input.tokenizer, largest.bytes, limits.positions)
+                 : 0;
+  // An edge has two labels.
+  const size_t answers = total.positions * answers_each * (options.edge_marginals ? 2 : 1);
   return {.nanoseconds = kNanosecondsPerSequence * static_cast<double>(sequences) +
-                         each * static_cast<double>(positions),
-          .longest_nanoseconds = each * static_cast<double>(largest.positions),
-          .scratch_bytes = model.cost().ScratchBytes(options, largest) +
-                           (takes_text ? TextSplitter::ScratchBytes(info.input.tokenizer,
-                                                                    largest.bytes, limits.positions)
-                                       : 0),
-          .reply_bytes = ReplySize(
-              positions * (answers_each + (options.edge_marginals ? answers_each : 0)),
-              takes_text ? positions : 0, takes_text ? bytes : 0, job.reply_format(), model)};
+                         each * static_cast<double>(likely_total),
+          .longest_nanoseconds = each * static_cast<double>(likely_longest),
+          .scratch_bytes = model.cost().ScratchBytes(options, largest) + splitting,
+          .reply_bytes = ReplySize(answers, takes_text ? total.positions : 0,
+                                   takes_text ? total.bytes : 0, job.reply_format(), model)};
 }
 
 size_t EncodedSize(const Result& result, size_t text_bytes, const ReplyFormat& format,

@@ -30,7 +30,9 @@ absl::Status Reservation::Cover(size_t Parts::*part, size_t bytes) {
     // The other estimate may have had room to spare.
     wanted.scratch = scratch_used_;
     wanted.reply = reply_used_;
-    CHAINTAG_TRY(lease_.Claim(wanted.Total()));
+    absl::Status claimed = lease_.Claim(wanted.Total());
+    if (absl::IsResourceExhausted(claimed)) lease_.budget().NoteShortfall();
+    if (!claimed.ok()) return claimed;
   }
   parts_ = wanted;
   return absl::OkStatus();

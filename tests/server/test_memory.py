@@ -50,9 +50,17 @@ def test_small_calls_with_large_replies(wide, serve, budget):
     server = serve("--models", wide, *FLAGS, "--max-memory", budget, "--threads", 2)
     request = request_for(*["x " * 100] * 80, marginals=True)
     outcomes = at_once(server, request, 80)
-    assert "answered" in outcomes and "too large" not in outcomes
+    assert outcomes.count("answered") > 10 and "too large" not in outcomes
     # The reply is 17 MB, so 128M holds a few. All 80 took 1,659 MiB.
     assert server.memory("VmHWM") < min(budget, 600 << 20)
+
+
+def test_calls_that_outgrow_their_estimates_pass_when_tried_again(wide, serve):
+    server = serve("--models", wide, "--max-memory", SMALL_BUDGET, "--threads", 2)
+    # A position for every byte.
+    request = request_for(*["!" * 100] * 30, marginals=True)
+    at_once(server, request, 20)
+    assert at_once(server, request, 20) == ["answered"] * 20
 
 
 def test_two_of_the_longest_sequences_take_turns(wide, serve):

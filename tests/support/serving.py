@@ -36,6 +36,7 @@ def with_labels(path, count):
     """Writes a model of that many labels, which gives x the first."""
     labels = [f"L{i}" for i in range(count)]
     weights = {"labels": labels, "template": ["U:%x[0,0]", "B"], "states": {"U:x": {"L0": 1}}}
+    weights["input"] = {"columns": 1, "tokenizer": "words"}
     chaintag("import", "-", "-m", path, stdin=json.dumps(weights))
     return path
 
