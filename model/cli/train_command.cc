@@ -81,23 +81,61 @@ absl::Status CheckOutputs(const TrainCommand& command) {
   for (const std::string& path : {command.model, command.report}) {
     if (path.empty()) continue;
     CHAINTAG_TRY(CheckNotAnInput(path, inputs));
-    CHAINTAG_TRY(AtomicFile::Create(path).status());
+    CHAINTAG_ASSIGN(AtomicFile file, AtomicFile::Create(path));
+    CHAINTAG_TRY(file.HoldRoom(1));
     inputs.push_back(command.init);
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<Model>> ReadStartingPoint(const TrainCommand& command,
-                                                       const std::string& checkpoint) {
-  const bool has_checkpoint = std::filesystem::exists(checkpoint);
-  if (has_checkpoint)
-    spdlog::info("{} is from an unfinished job; {}", checkpoint,
-                 command.resume ? "resuming it" : "--resume would go on from it");
-  const std::string path = command.resume && has_checkpoint ? checkpoint : command.init;
-  if (path.empty()) return std::nullopt;
-  CHAINTAG_ASSIGN(Model model, ReadModel(path));
-  return model;
+// Keeps it, under a name that no job will write to.
+absl::Status SetAside(const std::string& path, std::string_view why) {
+  std::string aside = path + ".1";
+  std::error_code error;
+  for (size_t number = 2; std::filesystem::exists(aside, error); ++number)
+    aside = fmt::format("{}.{}", path, number);
+  std::filesystem::rename(path, aside, error);
+  if (error) return absl::ErrnoToStatus(error.value(), path + ": cannot set it aside");
+  spdlog::warn("{}. It is set aside as {}, and this job starts afresh", why, aside);
+  return absl::OkStatus();
 }
+
+absl::StatusOr<std::optional<Checkpoint>> CheckpointOf(const JobIdentity& job,
+                                                       const std::string& path) {
+  absl::StatusOr<Checkpoint> found = ReadCheckpoint(path);
+  if (absl::IsInvalidArgument(found.status()) || absl::IsDataLoss(found.status())) {
+    CHAINTAG_TRY(SetAside(path, MessageOf(found.status())));
+    return std::nullopt;
+  }
+  CHAINTAG_TRY(found.status());
+  if (const std::string differences = DifferencesBetween(job, found->job); !differences.empty()) {
+    CHAINTAG_TRY(SetAside(
+        path, fmt::format("{} is from another job, which differs in {}", path, differences)));
+    return std::nullopt;
+  }
+  spdlog::info("{} is from this job; resuming it after {}", path,
+               Counted(found->iterations, "iteration"));
+  return *std::move(found);
+}
+
+// Holds room on the disk while the job runs, for whichever of its files it ends with.
+class DiskRoom {
+ public:
+  explicit DiskRoom(std::string path) : path_(std::move(path)) {}
+
+  absl::Status Hold(size_t bytes) {
+    Release();
+    CHAINTAG_ASSIGN(AtomicFile file, AtomicFile::Create(path_));
+    return file_.emplace(std::move(file)).HoldRoom(bytes + kSmallSections);
+  }
+  void Release() { file_.reset(); }
+
+ private:
+  static constexpr size_t kSmallSections = size_t{16} << 10;
+
+  const std::string path_;
+  std::optional<AtomicFile> file_;
+};
 
 }  // namespace
 
@@ -106,9 +144,18 @@ absl::Status TrainCommand::Run() const {
   CHAINTAG_TRY(CheckOutputs(*this));
   // It does not end in .ctag, so a server that watches the folder leaves it alone.
   const std::string checkpoint = model + ".checkpoint";
-  CHAINTAG_ASSIGN(const std::optional<Model> starting_point, ReadStartingPoint(*this, checkpoint));
-  const Model* start = starting_point ? &*starting_point : nullptr;
-  CHAINTAG_ASSIGN(TrainingData data, ReadTrainingData(options, start));
+  std::error_code no_checkpoint;
+  const bool has_checkpoint = std::filesystem::exists(checkpoint, no_checkpoint);
+  if (has_checkpoint && !resume)
+    spdlog::info("{} is from an unfinished job; --resume would go on from it", checkpoint);
+  std::optional<Model> earlier;
+  if (!init.empty()) {
+    CHAINTAG_ASSIGN(earlier, ReadModel(init));
+  }
+  const Model* start = earlier ? &*earlier : nullptr;
+  TrainOptions chosen = options;
+  chosen.cross_validates = tune && options.dev.empty();
+  CHAINTAG_ASSIGN(TrainingData data, ReadTrainingData(chosen, start));
 
   CatchInterrupts();
   TrainHooks hooks;
@@ -120,33 +167,45 @@ absl::Status TrainCommand::Run() const {
   };
   hooks.interrupted = [] { return interrupted.load(); };
   hooks.checkpoint_interval = std::chrono::duration<double>(checkpoint_seconds);
-  hooks.checkpoint = [&](const Model& so_far) {
-    if (const absl::Status status = SaveModel(so_far, checkpoint); !status.ok())
-      spdlog::warn(MessageOf(status));
+  DiskRoom room(model);
+  hooks.sized = [&](size_t bytes) { return room.Hold(bytes); };
+  absl::Status saved = absl::OkStatus();
+  hooks.checkpoint = [&](const Checkpoint& so_far) {
+    if (interrupted) room.Release();
+    absl::StatusOr<AtomicFile> file = AtomicFile::Create(checkpoint);
+    saved = file.ok() ? WriteCheckpoint(so_far, *file) : file.status();
+    if (!saved.ok() && !interrupted) spdlog::warn(MessageOf(saved));
   };
 
-  TrainOptions chosen = options;
   if (tune) {
-    CHAINTAG_ASSIGN(const Tuning tuning, Tune(data, options, *tune, start, hooks));
+    CHAINTAG_ASSIGN(const Tuning tuning, Tune(data, chosen, *tune, start, hooks));
     spdlog::info("tried {} of penalties", Counted(tuning.trials.size(), "pair"));
     CHAINTAG_TRY(WriteOutput("", TableOf(tuning)));
     chosen.l1 = tuning.trials[tuning.best].penalty.l1;
     chosen.l2 = tuning.trials[tuning.best].penalty.l2;
   }
-  CHAINTAG_ASSIGN(const Trained trained, Train(data, chosen, start, hooks));
-  if (interrupted) {
-    CHAINTAG_TRY(SaveModel(trained.model, checkpoint));
-    return absl::CancelledError(
-        fmt::format("interrupted after {}. The weights so far are in {}, which works as a model; "
-                    "--resume goes on from it",
-                    Counted(trained.iterations, "iteration"), checkpoint));
+  std::optional<Checkpoint> resumed;
+  if (has_checkpoint && resume) {
+    const JobIdentity job = IdentityOf(data, chosen, ChoosePenalty(chosen, data, start), start);
+    CHAINTAG_ASSIGN(resumed, CheckpointOf(job, checkpoint));
   }
+  const absl::StatusOr<Trained> outcome =
+      Train(data, chosen, start, hooks, resumed ? &*resumed : nullptr);
+  room.Release();
+  if (absl::IsCancelled(outcome.status())) {
+    CHAINTAG_TRY(saved);
+    return absl::CancelledError(
+        fmt::format("{}. The weights so far are in {}, which works as a model; --resume goes on "
+                    "from it",
+                    MessageOf(outcome.status()), checkpoint));
+  }
+  CHAINTAG_TRY(outcome.status());
+  const Trained& trained = *outcome;
   spdlog::info(
       "{}; {}",
       Describe({"", trained.iterations, trained.objective}, options.algorithm, line.seconds()),
       trained.reason);
   CHAINTAG_TRY(SaveModel(trained.model, model));
-  std::error_code no_checkpoint;
   std::filesystem::remove(checkpoint, no_checkpoint);
   spdlog::info(
       "wrote {}: {}{}{}", model, Counted(trained.model.weights.TrainedCount(), "weight"),

@@ -107,6 +107,17 @@ AtomicFile::~AtomicFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
+absl::Status AtomicFile::HoldRoom(size_t bytes) {
+  // A device or a pipe has no room to hold, but one that is full says so even to this.
+  if (temporary_.empty())
+    return write(file_.descriptor_, "", 0) == 0 ? absl::OkStatus()
+                                                : file_.LastError("cannot write");
+  unlink(std::exchange(temporary_, {}).c_str());
+  const int error = posix_fallocate(file_.descriptor_, 0, static_cast<off_t>(bytes));
+  if (error != ENOSPC && error != EDQUOT && error != EFBIG) return absl::OkStatus();
+  return absl::ErrnoToStatus(error, fmt::format("{}: cannot write {} bytes", file_.name(), bytes));
+}
+
 absl::Status AtomicFile::Commit() {
   if (temporary_.empty()) return absl::OkStatus();
   if (fsync(file_.descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) {

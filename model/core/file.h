@@ -52,6 +52,9 @@ class AtomicFile {
 
   absl::Status Write(std::string_view bytes) { return file_.Write(bytes); }
   absl::Status Commit();
+  // In place of writing it: holds that much of the disk until the object is destroyed, or the
+  // process killed.
+  absl::Status HoldRoom(size_t bytes);
   const std::string& temporary_path() const { return temporary_; }
 
  private:

@@ -91,6 +91,16 @@ void AddSections(const Model& model, const std::string& scope, std::list<std::st
   });
 }
 
+std::vector<Section> AllSections(const Model& model, std::list<std::string>& infos) {
+  std::vector<Section> sections;
+  AddSections(model, "", infos, sections);
+  for (const auto& [name, member] : kSplittingModels) {
+    if (const auto& part = model.splitting.*member)
+      AddSections(*part, name + std::string("."), infos, sections);
+  }
+  return sections;
+}
+
 // The oldest that has all that the model uses, so that a program which lacks a part refuses it.
 uint64_t FormatVersionFor(const InputSpec& input) {
   const bool joins_fields = input.label_column.find(',') != std::string::npos;
@@ -119,15 +129,18 @@ absl::StatusOr<Model> ReadModel(const std::string& path) {
   return model;
 }
 
-absl::Status WriteModel(const Model& model, AtomicFile& file) {
+absl::Status WriteModel(const Model& model, AtomicFile& file, const std::vector<Section>& further) {
   std::list<std::string> infos;
-  std::vector<Section> sections;
-  AddSections(model, "", infos, sections);
-  for (const auto& [name, member] : kSplittingModels) {
-    if (const auto& part = model.splitting.*member)
-      AddSections(*part, name + std::string("."), infos, sections);
-  }
+  std::vector<Section> sections = AllSections(model, infos);
+  sections.insert(sections.end(), further.begin(), further.end());
   return WriteContainer(sections, FormatVersionFor(model.info.input), file);
+}
+
+size_t StoredSize(const Model& model) {
+  std::list<std::string> infos;
+  size_t size = 0;
+  for (const auto& [name, bytes] : AllSections(model, infos)) size += bytes.size();
+  return size;
 }
 
 }  // namespace chaintag

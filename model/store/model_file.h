@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "model/store/container.h"
 #include "model/store/model.h"
@@ -12,7 +13,10 @@ absl::StatusOr<Model> ReadModel(const std::string& path);
 absl::StatusOr<Model> ModelFrom(const Container& container);
 
 // Writes and commits. The same model always gives the same bytes.
-absl::Status WriteModel(const Model& model, AtomicFile& file);
+absl::Status WriteModel(const Model& model, AtomicFile& file,
+                        const std::vector<Section>& further = {});
+// The size of that file, but for its table and its padding.
+size_t StoredSize(const Model& model);
 
 // The checksum as users see it.
 inline std::string ChecksumText(const Model& model) {

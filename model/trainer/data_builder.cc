@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "model/core/limits.h"
 #include "model/scoring/scorer.h"
@@ -98,14 +99,14 @@ absl::Status DataBuilder::Add(const Record& record, const std::string& file) {
   const FeatureInput input{std::span(sequence.columns).first(sequence.Width()), &sequence.features,
                            length};
   if (data_.training_count == 0) AddToSamples(input, index, data_.samples);
-  if (settled_) return examples_.SetFeatures(index, data_.extractor, input);
+  if (settled_) return examples_.SetFeatures(index, data_.extractor, input, guard_);
   Sequence view;
   view.columns.assign(input.columns.begin(), input.columns.end());
   view.features = sequence.features;
   view.labels = sequence.labels;
   view.weight = sequence.weight;
   held_.push_back(view.Clone());
-  return absl::OkStatus();
+  return guard_.CheckEvery(length, 0);
 }
 
 absl::Status DataBuilder::SettleIfSampled() {
@@ -191,49 +192,19 @@ absl::Status DataBuilder::Settle(bool has_all_labels) {
   // It has exactly the lists that are named, and those that it has yet to learn are empty.
   auto given = std::exchange(spec.lists, {});
   for (const std::string& name : kept.ListNames()) spec.lists[name] = std::move(given[name]);
-  CHAINTAG_TRY(Compile());
+  CHAINTAG_ASSIGN(data_.extractor, Extractor::Create(spec, info_.input));
   if (learns_lists) {
-    CHAINTAG_TRY(ExtractByFolds());
+    std::vector<size_t> all(held_.size());
+    std::iota(all.begin(), all.end(), 0);
+    CHAINTAG_TRY(ExtractWithLearnedLists(held_, all, options_, init_, data_));
+    if (options_.cross_validates) data_.sequences = std::move(held_);
   } else {
-    for (size_t index = 0; index < held_.size(); ++index) CHAINTAG_TRY(Extract(index));
+    for (size_t index = 0; index < held_.size(); ++index)
+      CHAINTAG_TRY(examples_.Extract(index, data_.extractor, held_[index], guard_));
   }
   held_ = std::vector<Sequence>();
   settled_ = true;
   return absl::OkStatus();
-}
-
-absl::Status DataBuilder::ExtractByFolds() {
-  FeatureSpec& spec = data_.model.features;
-  CHAINTAG_ASSIGN(const LearnedLists lists,
-                  LearnedLists::Create(data_.model, init_, examples_, held_));
-  if (lists.skips_labels() && options_.logs)
-    spdlog::info("one sequence is most of the data, so the step `labels` learns nothing from it");
-  for (size_t fold = 0; fold < kFolds; ++fold) {
-    lists.Write(fold, options_.min_count, spec);
-    CHAINTAG_TRY(Compile());
-    for (size_t index = 0; index < held_.size(); ++index) {
-      if (lists.FoldOf(index) == fold) CHAINTAG_TRY(Extract(index));
-    }
-  }
-  lists.Write(std::nullopt, options_.min_count, spec);
-  if (const auto lexicon = spec.lists.find(""); lexicon != spec.lists.end() && options_.logs) {
-    spdlog::info("lexicon: {} from the training data",
-                 Counted(std::count(lexicon->second.begin(), lexicon->second.end(), '\n'), "span"));
-  }
-  return Compile();
-}
-
-// The features, with their lists as they now stand.
-absl::Status DataBuilder::Compile() {
-  CHAINTAG_ASSIGN(data_.extractor, Extractor::Create(data_.model.features, info_.input));
-  return absl::OkStatus();
-}
-
-absl::Status DataBuilder::Extract(size_t index) {
-  const Example& example = examples_[index];
-  const absl::Status status = examples_.SetFeatures(
-      index, data_.extractor, {held_[index].columns, &held_[index].features, example.length});
-  return status.ok() ? status : At(examples_.PlaceOf(example, 0), status);
 }
 
 }  // namespace chaintag

@@ -33,12 +33,10 @@ class DataBuilder {
  private:
   absl::Status CheckParts(const Sequence& sequence);
   absl::Status Settle(bool has_all_labels);
-  absl::Status ExtractByFolds();
-  absl::Status Compile();
-  absl::Status Extract(size_t index);
 
   const TrainOptions& options_;
   const Model* init_;
+  MemoryGuard guard_{options_};
   TrainingData data_;
   Examples& examples_ = data_.examples;
   ModelInfo& info_ = data_.model.info;

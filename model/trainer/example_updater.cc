@@ -94,16 +94,17 @@ void ExampleUpdater::SumPending() {
   pending_.clear();
 }
 
-void ExampleUpdater::Apply(std::span<const float> weights) {
+void ExampleUpdater::Apply(std::span<const float> point) {
   if (touched_.empty()) return;
   Scorer& scorer = problem_.mutable_scorer();
   float* cells = scorer.mutable_cells();
   for (const uint32_t weight : touched_) {
-    cells[problem_.places().first[weight]] = weights[weight];
+    const float value = problem_.WeightAt(point, weight);
+    cells[problem_.places().first[weight]] = value;
     for (auto further =
              std::lower_bound(further_cells_.begin(), further_cells_.end(), std::pair(weight, 0U));
          further != further_cells_.end() && further->first == weight; ++further) {
-      cells[further->second] = weights[weight];
+      cells[further->second] = value;
     }
     gradient_[weight] = 0;
     is_touched_[weight] = 0;

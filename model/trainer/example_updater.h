@@ -26,7 +26,7 @@ class ExampleUpdater {
   float Gradient(uint32_t weight) const { return gradient_[weight]; }
 
   // Gives the scorer the new values of the touched weights, and starts a new gradient.
-  void Apply(std::span<const float> weights);
+  void Apply(std::span<const float> point);
 
  private:
   static constexpr uint32_t kNoWeight = UINT32_MAX;

@@ -4,10 +4,10 @@
 #include <unicode/uchar.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "model/core/limits.h"
 #include "model/core/text.h"
+#include "model/trainer/digest.h"
 
 namespace chaintag {
 
@@ -77,11 +77,16 @@ absl::Status Examples::Add(const Record& record, const std::string& file, size_t
 }
 
 absl::Status Examples::SetFeatures(size_t index, const Extractor& extractor,
-                                   const FeatureInput& input) {
+                                   const FeatureInput& input, MemoryGuard& guard) {
+  const size_t keys_at_most =
+      input.length * extractor.groups().size() + input.features->items.size();
+  CHAINTAG_TRY(guard.CheckEvery(
+      input.length, BytesToCount() + keys_at_most * (sizeof(Key) + sizeof(Occurrence))));
   CHAINTAG_TRY(extractor.Extract(input, extraction_));
   Example& example = examples_[index];
   example.state_count = extraction_.state_end;
   example.occurrences.reserve(extraction_.size);
+  occurrences_ += extraction_.size;
   for (const Key& key : extraction_.AllKeys()) entry_ids_.prefetch(key.hash);
   std::string body;
   for (uint32_t group = 0; group < extractor.groups().size(); ++group) {
@@ -97,15 +102,34 @@ absl::Status Examples::SetFeatures(size_t index, const Extractor& extractor,
       example.occurrences.push_back({found->second, keys[i].position, keys[i].value});
     }
   }
-  TextHash hash = HashText({reinterpret_cast<const char*>(example.vectors.data()),
-                            std::min<size_t>(example.vectors.size(), 256) * sizeof(float)});
+  Digest digest;
+  digest.AddNumbers<float>(example.vectors);
   for (const Column& column : input.columns) {
-    for (const std::string_view cell : column) hash.id = HashText(cell).Before(hash.id);
+    for (const std::string_view cell : column) digest.Add(cell);
   }
-  for (const auto& [name, value] : input.features->items)
-    hash.id = HashText(name).Before(hash.id + std::bit_cast<uint32_t>(value));
-  example.input_hash = hash.id;
+  for (const auto& [name, value] : input.features->items) {
+    digest.Add(name);
+    digest.AddNumbers<float>({&value, 1});
+  }
+  digest.AddNumbers<size_t>(input.features->ends);
+  example.input_hash = digest.value();
   return absl::OkStatus();
+}
+
+absl::Status Examples::Extract(size_t index, const Extractor& extractor, const Sequence& sequence,
+                               MemoryGuard& guard) {
+  const Example& example = examples_[index];
+  const absl::Status status =
+      SetFeatures(index, extractor, {sequence.columns, &sequence.features, example.length}, guard);
+  return status.ok() || absl::IsResourceExhausted(status) ? status
+                                                          : At(PlaceOf(example, 0), status);
+}
+
+size_t Examples::BytesToCount() const {
+  // A sighting for each occurrence. For each entry, a source with a tally and its place in order.
+  constexpr size_t kPerOccurrence = 8;
+  constexpr size_t kPerEntry = 104;
+  return occurrences_ * kPerOccurrence + entries_.size() * kPerEntry;
 }
 
 void Examples::Seal() {
@@ -115,9 +139,25 @@ void Examples::Seal() {
 
 void Examples::ReleaseFeatures() {
   for (Example& example : examples_) example.occurrences = std::vector<Occurrence>();
+  occurrences_ = 0;
   entries_ = Buffer<Entry>();
   bodies_ = Buffer<char>();
   malloc_trim(0);
+}
+
+Examples Examples::WithoutFeatures() const {
+  Examples copy;
+  copy.examples_.reserve(size());
+  for (Example example : examples_) {
+    example.occurrences = std::vector<Occurrence>();
+    copy.examples_.push_back(std::move(example));
+  }
+  copy.files_ = files_;
+  copy.label_names_ = label_names_;
+  copy.labels_ = labels_;
+  copy.lines_ = lines_;
+  copy.label_sets_ = label_sets_;
+  return copy;
 }
 
 std::span<const Label> Examples::LabelsAt(const Example& example, size_t position) const {

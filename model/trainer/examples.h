@@ -10,6 +10,7 @@
 #include "model/core/label_set.h"
 #include "model/corpus/record.h"
 #include "model/features/extractor.h"
+#include "model/trainer/memory_guard.h"
 
 namespace chaintag {
 
@@ -45,11 +46,17 @@ class Examples {
   absl::StatusOr<Label> AddLabel(std::string_view name);
   // Adds an example with no features yet. `length` is at least 1.
   absl::Status Add(const Record& record, const std::string& file, size_t length);
-  absl::Status SetFeatures(size_t index, const Extractor& extractor, const FeatureInput& input);
+  absl::Status SetFeatures(size_t index, const Extractor& extractor, const FeatureInput& input,
+                           MemoryGuard& guard);
+  // The same for a sequence that was read earlier, so an error says where.
+  absl::Status Extract(size_t index, const Extractor& extractor, const Sequence& sequence,
+                       MemoryGuard& guard);
   // Frees what only adding needs.
   void Seal();
   // Frees what only building a Problem needs.
   void ReleaseFeatures();
+
+  Examples WithoutFeatures() const;
 
   size_t size() const { return examples_.size(); }
   const Example& operator[](size_t index) const { return examples_[index]; }
@@ -63,6 +70,8 @@ class Examples {
   std::string PlaceOf(const Example& example, size_t position) const;
 
   const Buffer<Entry>& entries() const { return entries_; }
+  // The least that counting the features takes.
+  size_t BytesToCount() const;
   size_t body_bytes() const { return bodies_.size(); }
   std::string_view BodyOf(size_t entry) const {
     return {bodies_.data() + (entry == 0 ? 0 : entries_[entry - 1].body_end),
@@ -80,6 +89,7 @@ class Examples {
   std::vector<uint32_t> lines_;
   Ragged<Label> label_sets_;
 
+  size_t occurrences_ = 0;
   Buffer<Entry> entries_;
   Buffer<char> bodies_;
   absl::flat_hash_map<uint64_t, uint32_t> entry_ids_;

@@ -58,27 +58,39 @@ std::optional<Label> DominantOutsideLabel(const TrainingData& data) {
   return in_spans < kRareShare * known ? outside : std::nullopt;
 }
 
-float FitOutsideBias(const Problem& problem, Label outside, ThreadTeam& team) {
+std::optional<float> FitOutsideBias(const Problem& problem, Label outside, ThreadTeam& team) {
   constexpr float kStep = 0.25F;
   constexpr int kSteps = 24;
   constexpr size_t kFewestSpans = 20;
+  // Recall may cost precision, but F1 can also rise from nearly 0 by labelling everything a span.
+  constexpr double kMostMistakes = 1.25;
+  constexpr double kLeastUsefulF1 = 0.1;
   std::vector<float> bias(problem.scorer().labels());
   std::vector<double> f1;
+  std::vector<double> mistakes;
   for (int step = -1; step <= kSteps; ++step) {
     bias[outside] = static_cast<float>(-step) * kStep;
-    const Agreement spans = EvaluateHeldOut(problem, bias, team).Spans();
+    const Evaluation evaluation = EvaluateHeldOut(problem, bias, team);
+    const Agreement spans = evaluation.Spans();
     if (spans.known < kFewestSpans) {
       spdlog::info("bias on O: none, since {} held out are too few to fit one",
                    Counted(spans.known, "span"));
-      return 0;
+      return std::nullopt;
     }
     f1.push_back(spans.F1());
+    mistakes.push_back(1 - evaluation.Accuracy());
+    if (step > 0 && mistakes.back() > kMostMistakes * mistakes[1]) break;
   }
   // F1 on a small set is jagged, so each is judged with its neighbours.
-  const auto smoothed = [&](int step) { return f1[step] + 2 * f1[step + 1] + f1[step + 2]; };
-  int best = 0;
-  for (int step = 1; step < kSteps; ++step) best = smoothed(step) > smoothed(best) ? step : best;
-  const float amount = static_cast<float>(-best) * kStep;
+  const auto smoothed = [&](size_t step) { return f1[step] + 2 * f1[step + 1] + f1[step + 2]; };
+  size_t best = 0;
+  for (size_t step = 1; step + 2 < f1.size(); ++step)
+    best = smoothed(step) > smoothed(best) ? step : best;
+  if (f1[best + 1] <= std::max(f1[1], kLeastUsefulF1)) {
+    spdlog::info("bias on O: none, since spans are rare but none helps on held-out sequences");
+    return 0;
+  }
+  const float amount = -static_cast<float>(best) * kStep;
   spdlog::info("bias on O: {:g}, since spans are rare; it takes held-out F1 from {:.4f} to {:.4f}",
                amount, f1[1], f1[best + 1]);
   return amount;

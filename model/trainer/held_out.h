@@ -12,8 +12,9 @@ Evaluation EvaluateHeldOut(const Problem& problem, std::span<const float> bias, 
 // The label O, if spans are so rare that the likeliest labelling finds too few of them.
 std::optional<Label> DominantOutsideLabel(const TrainingData& data);
 
-// The bias on `outside` that gives the best F1. Logs what it gains.
-float FitOutsideBias(const Problem& problem, Label outside, ThreadTeam& team);
+// The bias on `outside` that gives the best F1 of those that do no other harm, which may be 0.
+// Nothing if there are too few spans to tell. Logs what it gains.
+std::optional<float> FitOutsideBias(const Problem& problem, Label outside, ThreadTeam& team);
 
 // The number to divide the weights by, so that the held-out labels are likeliest.
 float FitTemperature(Problem& problem, std::span<const float> weights, ThreadTeam& team);

@@ -38,6 +38,7 @@ class Lbfgs {
     state_.objective = objective_.Evaluate(state_.weights, gradient_) +
                        Move(state_.weights, 0, state_.weights).penalty;
     Measure(false);
+    const size_t rescale_at = state_.iterations + kRoughlyRight;
     while (true) {
       if (!Search()) {
         // The memory may be what misleads it.
@@ -45,7 +46,7 @@ class Lbfgs {
         pairs_.clear();
         continue;
       }
-      if (state_.iterations == kRoughlyRight && l1_ == 0 && job_.problem.has_plain_features())
+      if (state_.iterations == rescale_at && l1_ == 0 && job_.problem.has_plain_features())
         Rescale();
       Measure(true);
       if (!FinishIteration(job_, state_, state_.weights) ||

@@ -1,5 +1,7 @@
 #include "model/trainer/learned_lists.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -18,10 +20,14 @@ bool OneFoldHasMost(const Examples& examples, const Folds& folds) {
 
 absl::StatusOr<LearnedLists> LearnedLists::Create(const Model& model, const Model* init,
                                                   const Examples& examples,
-                                                  std::span<const Sequence> sequences) {
+                                                  std::span<const Sequence> sequences,
+                                                  std::span<const size_t> taught) {
   const FeatureSpec& spec = model.features;
   LearnedLists lists;
   lists.folds_ = AssignFolds(sequences);
+  std::erase_if(lists.folds_.originals, [&](size_t index) {
+    return !std::binary_search(taught.begin(), taught.end(), index);
+  });
   const Folds& folds = lists.folds_;
   const auto inherited = [init](const std::string& name) {
     return init != nullptr && init->features.lists.contains(name)
@@ -54,6 +60,46 @@ void LearnedLists::Write(std::optional<size_t> hidden_fold, size_t min_count,
                          FeatureSpec& spec) const {
   if (lexicon_) spec.lists[""] = lexicon_->Text(hidden_fold);
   for (const auto& [name, tally] : tallies_) spec.lists[name] = tally.Text(hidden_fold, min_count);
+}
+
+absl::Status ExtractWithLearnedLists(std::span<const Sequence> sequences,
+                                     std::span<const size_t> taught, const TrainOptions& options,
+                                     const Model* init, TrainingData& data) {
+  FeatureSpec& spec = data.model.features;
+  CHAINTAG_ASSIGN(const LearnedLists lists,
+                  LearnedLists::Create(data.model, init, data.examples, sequences, taught));
+  if (lists.skips_labels() && options.logs)
+    spdlog::info("one sequence is most of the data, so the step `labels` learns nothing from it");
+  std::vector<std::optional<size_t>> hidden_folds(sequences.size());
+  for (const size_t index : taught) hidden_folds[index] = lists.FoldOf(index);
+  MemoryGuard guard(options);
+  for (size_t fold = 0; fold <= kFolds; ++fold) {
+    const std::optional<size_t> hidden = fold < kFolds ? std::optional(fold) : std::nullopt;
+    lists.Write(hidden, options.min_count, spec);
+    CHAINTAG_ASSIGN(data.extractor, Extractor::Create(spec, data.model.info.input));
+    for (size_t index = 0; index < sequences.size(); ++index) {
+      if (hidden_folds[index] != hidden) continue;
+      CHAINTAG_TRY(data.examples.Extract(index, data.extractor, sequences[index], guard));
+    }
+  }
+  if (const auto lexicon = spec.lists.find(""); lexicon != spec.lists.end() && options.logs) {
+    spdlog::info("lexicon: {} from the training data",
+                 Counted(std::count(lexicon->second.begin(), lexicon->second.end(), '\n'), "span"));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<TrainingData> WithListsFrom(std::span<const size_t> taught, const TrainingData& data,
+                                           TrainOptions options, const Model* init) {
+  TrainingData copy;
+  copy.examples = data.examples.WithoutFeatures();
+  copy.training_count = data.training_count;
+  copy.training_positions = data.training_positions;
+  copy.model = data.model;
+  options.logs = false;
+  CHAINTAG_TRY(ExtractWithLearnedLists(data.sequences, taught, options, init, copy));
+  copy.examples.Seal();
+  return copy;
 }
 
 }  // namespace chaintag

@@ -3,19 +3,21 @@
 #include <map>
 #include <optional>
 
-#include "model/store/model.h"
 #include "model/trainer/label_tally.h"
 #include "model/trainer/lexicon.h"
+#include "model/trainer/training_data.h"
 
 namespace chaintag {
 
 // The lists that a template takes from the training data: the lexicon, and counts of labels.
 class LearnedLists {
  public:
-  // `model` has the template, which must compile. `sequences` hold the columns of the examples.
+  // `model` has the template, which must compile. `sequences` hold the columns of the examples,
+  // and `taught` the rising indexes of those that the lists may learn from.
   static absl::StatusOr<LearnedLists> Create(const Model& model, const Model* init,
                                              const Examples& examples,
-                                             std::span<const Sequence> sequences);
+                                             std::span<const Sequence> sequences,
+                                             std::span<const size_t> taught);
 
   size_t FoldOf(size_t example) const { return folds_.of[example]; }
 
@@ -31,5 +33,15 @@ class LearnedLists {
   std::optional<Lexicon> lexicon_;
   std::map<std::string, LabelTally> tallies_;
 };
+
+// Learns the model's lists from the `taught` ones among `sequences`, and extracts the features of
+// all: for a taught one with the lists of the other folds, and for the rest with the whole lists.
+absl::Status ExtractWithLearnedLists(std::span<const Sequence> sequences,
+                                     std::span<const size_t> taught, const TrainOptions& options,
+                                     const Model* init, TrainingData& data);
+
+// A copy of `data`, which has kept its sequences, with lists that know only the taught ones.
+absl::StatusOr<TrainingData> WithListsFrom(std::span<const size_t> taught, const TrainingData& data,
+                                           TrainOptions options, const Model* init);
 
 }  // namespace chaintag

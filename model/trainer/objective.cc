@@ -91,8 +91,15 @@ double Objective::Gather(std::span<const float> point, std::span<float> out) {
       SumOverBlocks(team_, size(), 1, [&](size_t begin, size_t count, double* squares) {
         std::fill_n(&out[begin], count, 0.0F);
         if (!point.empty()) {
-          *squares += Dot(&point[begin], &point[begin], count);
-          AddScaled(decay, &point[begin], count, &out[begin]);
+          const float* pull = &point[begin];
+          std::array<float, kBlockSize> stiffened;
+          if (!problem_.stiffness().empty()) {
+            std::transform(pull, pull + count, &problem_.stiffness()[begin], stiffened.begin(),
+                           std::multiplies<>());
+            pull = stiffened.data();
+          }
+          *squares += Dot(&point[begin], pull, count);
+          AddScaled(decay, pull, count, &out[begin]);
         }
         for (Shard& shard : shards_) {
           float* gradient = shard.gradient.data();

@@ -4,10 +4,10 @@
 
 namespace chaintag {
 
-Optimum Optimize(const OptimizerJob& job, Buffer<float> start) {
+Optimum Optimize(const OptimizerJob& job, Buffer<float> start, size_t iterations) {
   static constexpr std::array kOptimizers{RunLbfgs,  RunNewton, RunSgd,
                                           RunOnline, RunOnline, RunOnline};
-  Optimum state{std::move(start)};
+  Optimum state{.weights = std::move(start), .iterations = iterations};
   kOptimizers[static_cast<size_t>(job.algorithm)](job, state);
   return state;
 }

@@ -32,8 +32,8 @@ struct Optimum {
   std::string reason = {};  // Why it stopped.
 };
 
-// Runs the job's algorithm from the given weights.
-Optimum Optimize(const OptimizerJob& job, Buffer<float> start);
+// Runs the job's algorithm from the given point, which so many iterations have led to.
+Optimum Optimize(const OptimizerJob& job, Buffer<float> start, size_t iterations = 0);
 
 // How many vectors of weights the algorithm holds.
 size_t VectorsKeptBy(Algorithm algorithm);

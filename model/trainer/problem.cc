@@ -38,12 +38,29 @@ bool ArePlain(const std::vector<Batch>& batches) {
   return true;
 }
 
+// The earlier model's data pinned a weight down in proportion to how common its feature was, and a
+// change to it disturbs as much. That data is gone, but the new shows which features are common.
+Buffer<float> StiffnessFrom(std::span<const WeightUse> uses) {
+  constexpr float kForFeatureEverywhere = 2500;
+  // In a few sentences every feature would look common.
+  constexpr float kUnseenPositions = 1000;
+  float positions = 0;
+  for (const WeightUse& use : uses) positions = std::max(positions, use.feature);
+  Buffer<float> stiffness;
+  stiffness.reserve(uses.size());
+  for (const WeightUse& use : uses) {
+    const float share = std::max(0.0F, use.feature - 1) / (positions + kUnseenPositions);
+    stiffness.push_back(1 + kForFeatureEverywhere * share);
+  }
+  return stiffness;
+}
+
 }  // namespace
 
 absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const size_t> training,
                                        std::span<const size_t> held_out,
                                        const TrainOptions& options, const Model* init,
-                                       ThreadTeam& team) {
+                                       ThreadTeam& team, bool is_anchor) {
   Problem problem;
   problem.data_ = &data;
   const std::vector<size_t> order = LongestFirst(data.examples, training);
@@ -52,6 +69,10 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const
     // What choosing freed would otherwise stay resident.
     malloc_trim(0);
     problem.initial_ = std::move(chosen.weights);
+    if (is_anchor) {
+      problem.anchor_ = problem.initial_.Flatten();
+      problem.stiffness_ = StiffnessFrom(chosen.uses);
+    }
     problem.variances_.reserve(chosen.uses.size());
     problem.inverse_mean_squares_.reserve(chosen.uses.size());
     const auto labels = static_cast<float>(data.model.info.labels.size());
@@ -166,7 +187,8 @@ Buffer<float> Problem::StepScales(double l2) const {
     // In units where the feature's values are about 1. Tiny values leave only the penalty to curve
     // it.
     const float unit = inverse_mean_squares_[weight];
-    const float curvature = (penalty * unit + variances_[weight]) / std::max(unit, 1.0F);
+    const float curvature =
+        (penalty * StiffnessOf(weight) * unit + variances_[weight]) / std::max(unit, 1.0F);
     scales[weight] = unit == 0 ? 0 : std::min(unit, 1.0F) / std::sqrt(std::sqrt(curvature));
   }
   return scales;
@@ -184,7 +206,8 @@ void Problem::MeasuredStepScales(double l2, std::span<const float> variances,
   const auto penalty = static_cast<float>(2 * std::max(l2, kLeastPenalty));
   for (size_t weight = 0; weight < size(); ++weight) {
     const float variance = weight < states ? variances[weight] : fall * variances_[weight];
-    if (scales[weight] != 0) scales[weight] = 1 / std::sqrt(penalty + variance);
+    if (scales[weight] != 0)
+      scales[weight] = 1 / std::sqrt(penalty * StiffnessOf(weight) + variance);
   }
 }
 
@@ -198,8 +221,30 @@ void Problem::Scatter(std::span<const float> weights, float* cells, ThreadTeam& 
   for (const auto& [weight, cell] : places_.further) cells[cell] = weights[weight];
 }
 
-void Problem::SetWeights(std::span<const float> weights, ThreadTeam& team) {
-  Scatter(weights, scorer_.mutable_cells(), team);
+Buffer<float> Problem::PointOf(const Weights& weights) const {
+  Buffer<float> point = weights.Flatten();
+  std::transform(anchor_.begin(), anchor_.end(), point.begin(), point.begin(),
+                 [](float anchor, float weight) { return weight - anchor; });
+  return point;
+}
+
+Weights Problem::WeightsAt(std::span<const float> point, float temperature) const {
+  Buffer<float> values(size());
+  for (size_t weight = 0; weight < size(); ++weight)
+    values[weight] = WeightAt(point, weight) / temperature;
+  return initial_.WithValues(values);
+}
+
+void Problem::SetWeights(std::span<const float> point, ThreadTeam& team) {
+  if (!anchor_.empty()) {
+    anchored_.resize(size());
+    ForEachBlock(team, size(), [&](size_t begin, size_t count) {
+      std::transform(&point[begin], &point[begin] + count, &anchor_[begin], &anchored_[begin],
+                     std::plus<>());
+    });
+    point = anchored_;
+  }
+  Scatter(point, scorer_.mutable_cells(), team);
   scorer_.RefreshTransitions();
 }
 

@@ -31,10 +31,11 @@ struct Batch {
 class Problem {
  public:
   // The lists hold indexes of examples. `data` must outlive the problem, but its features need not.
+  // The weights begin at those of `init`, which may also be their anchor.
   static absl::StatusOr<Problem> Build(const TrainingData& data, std::span<const size_t> training,
                                        std::span<const size_t> held_out,
                                        const TrainOptions& options, const Model* init,
-                                       ThreadTeam& team);
+                                       ThreadTeam& team, bool is_anchor = false);
 
   const TrainingData& data() const { return *data_; }
   const Scorer& scorer() const { return scorer_; }
@@ -45,6 +46,18 @@ class Problem {
   // The weights at their starting values.
   const Weights& initial() const { return initial_; }
   size_t size() const { return places_.first.size(); }
+
+  // An optimiser works on a point, which a penalty pulls towards 0. That is the weights themselves,
+  // or with an anchor their distance from it.
+  // What L2 is multiplied by for each weight: at least 1. Empty if there is no anchor.
+  std::span<const float> stiffness() const { return stiffness_; }
+  float StiffnessOf(size_t weight) const { return stiffness_.empty() ? 1 : stiffness_[weight]; }
+  Buffer<float> PointOf(const Weights& weights) const;
+  float WeightAt(std::span<const float> point, size_t weight) const {
+    return anchor_.empty() ? point[weight] : anchor_[weight] + point[weight];
+  }
+  // Each is divided by `temperature`.
+  Weights WeightsAt(std::span<const float> point, float temperature = 1) const;
 
   // For each weight, the square of a typical step, up to a common factor. 0 for a weight that the
   // data never touches, which stays as it was.
@@ -57,8 +70,8 @@ class Problem {
   void MeasuredStepScales(double l2, std::span<const float> variances,
                           std::span<float> scales) const;
 
-  // Makes the scorer use these weights.
-  void SetWeights(std::span<const float> weights, ThreadTeam& team);
+  // Makes the scorer use the weights at this point.
+  void SetWeights(std::span<const float> point, ThreadTeam& team);
   // Writes weights to their places in another array that is shaped like the cells.
   void Scatter(std::span<const float> weights, float* cells, ThreadTeam& team) const;
   Scorer& mutable_scorer() { return scorer_; }
@@ -70,6 +83,9 @@ class Problem {
 
   const TrainingData* data_ = nullptr;
   Weights initial_;
+  Buffer<float> anchor_;
+  Buffer<float> stiffness_;
+  Buffer<float> anchored_;  // Scratch.
   Scorer scorer_;
   WeightCells places_;
   Buffer<float> variances_;

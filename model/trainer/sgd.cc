@@ -65,7 +65,8 @@ class Sgd {
     history.squares += gradient * gradient * unit;
     const float rate = rate_ * std::min(unit, 1.0F) / std::sqrt(history.squares + 1);
     const auto idle = static_cast<float>(now - std::exchange(history.updated_at, now));
-    weights_[weight] = (weights_[weight] - rate * gradient) / (1 + rate * decay_ * idle);
+    weights_[weight] = (weights_[weight] - rate * gradient) /
+                       (1 + rate * decay_ * problem_.StiffnessOf(weight) * idle);
   }
 
   void RunPass() {

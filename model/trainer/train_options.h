@@ -62,6 +62,7 @@ struct TrainOptions {
   std::optional<size_t> max_iterations;
   double tolerance = 1e-4;  // How close to its minimum the objective must be, relatively.
   size_t patience = 0;      // If not 0, stop after this many checks on dev with no gain.
+  bool cross_validates = false;
   size_t threads = 1;
   size_t max_memory = 0;  // In bytes; 0 for all that there is.
   bool logs = true;       // A model that is part of another is trained without a word.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/store/info_json.h"
+#include "model/store/model_file.h"
 #include "model/tagger/self_test.h"
 #include "model/trainer/folds.h"
 #include "model/trainer/held_out.h"
@@ -20,13 +21,24 @@ struct Adjustment {
   std::vector<float> bias;
 };
 
+bool HaveSameLayout(const Weights& a, const Weights& b) {
+  const auto same = [](const FeatureTable& x, const FeatureTable& y) {
+    return std::equal(x.bodies.bytes.begin(), x.bodies.bytes.end(), y.bodies.bytes.begin(),
+                      y.bodies.bytes.end()) &&
+           std::equal(x.outcomes.begin(), x.outcomes.end(), y.outcomes.begin(), y.outcomes.end());
+  };
+  return a.TrainedCount() == b.TrainedCount() && same(a.states, b.states) && same(a.edges, b.edges);
+}
+
 class Job {
  public:
-  Job(TrainingData& data, const TrainOptions& options, const Model* init, const TrainHooks& hooks)
+  Job(TrainingData& data, const TrainOptions& options, const Model* init, const TrainHooks& hooks,
+      const Checkpoint* resumed)
       : data_(data),
         options_(options),
         init_(init),
         hooks_(hooks),
+        resumed_(resumed),
         penalty_(ChoosePenalty(options, data, init)),
         team_(options.threads) {}
 
@@ -35,23 +47,34 @@ class Job {
     const Split split = Split::WithDev(data_);
     const bool has_dev = !split.held_out.empty();
     std::optional<Model> rehearsal;
-    if (!has_dev && (outside_ || !FitsLikelihood(options_.algorithm))) {
+    if (resumed_ != nullptr && resumed_->stage == Stage::kFinal) {
+      const Array<float>& bias = resumed_->model.weights.bias;
+      adjustment_ = {resumed_->temperature, {bias.begin(), bias.end()}};
+    } else if (!has_dev && (outside_ || !FitsLikelihood(options_.algorithm))) {
       CHAINTAG_ASSIGN(rehearsal, Rehearse());
     }
     Trained trained;
     bool scores_spans = false;
     {
-      CHAINTAG_ASSIGN(Problem problem,
-                      Problem::Build(data_, split.training, split.held_out, options_,
-                                     rehearsal ? &*rehearsal : init_, team_));
+      CHAINTAG_ASSIGN(Problem problem, PoseProblem(data_, split, options_, init_, hooks_, team_,
+                                                   rehearsal ? &*rehearsal : nullptr));
       data_.examples.ReleaseFeatures();
       if (options_.logs) {
         spdlog::info("training {} for {} by {} on {}", Counted(problem.size(), "weight"),
                      Counted(data_.model.info.labels.size(), "label"), NameOf(options_.algorithm),
                      Counted(options_.threads, "thread"));
       }
-      Optimum optimum = Fit(problem, "", options_.tolerance);
-      if (!best_weights_.empty()) optimum.weights = std::move(best_weights_);
+      CHAINTAG_ASSIGN(Optimum optimum, Fit(problem, Stage::kFinal, options_.tolerance));
+      if (!best_.point.empty()) {
+        optimum.weights = std::move(best_.point);
+        optimum.objective = best_.objective;
+        // It may have ended for another reason before its patience did.
+        if (best_.checks_since < options_.patience && best_.iteration != optimum.iterations) {
+          optimum.reason += fmt::format("; the weights of iteration {}, the best on dev, are kept",
+                                        best_.iteration);
+        }
+        optimum.iterations = best_.iteration;
+      }
       if (has_dev) {
         Adjust(problem, optimum.weights);
         const Evaluation evaluation = EvaluateHeldOut(problem, adjustment_.bias, team_);
@@ -66,7 +89,6 @@ class Job {
     }
     trained.penalty = penalty_;
     Weights& weights = trained.model.weights;
-    weights.bias = Array<float>(adjustment_.bias);
     for (FeatureTable* table : {&weights.states, &weights.edges}) {
       // A few zeros cost less than listing every other weight's label.
       const size_t zeros = std::count(table->weights.begin(), table->weights.end(), 0.0F);
@@ -119,93 +141,105 @@ class Job {
           "there are too few sequences to hold any out, so no bias or temperature is fitted");
       return std::nullopt;
     }
-    // An earlier model may have seen the tenth, so it is left out, unless it sets the scale that a
-    // temperature is for. A checkpoint's scale is that of training from nothing.
-    const bool from_init = !FitsLikelihood(options_.algorithm) && init_ != nullptr &&
-                           !ParseJson(init_->origin).value_or(Json()).contains("checkpoint");
-    CHAINTAG_ASSIGN(Problem problem, Problem::Build(data_, split.training, split.held_out, options_,
-                                                    from_init ? init_ : nullptr, team_));
-    // Sequences that it has seen could only make it surer than it should be.
-    least_temperature_ = from_init ? 1 : 0;
-    Optimum optimum = Fit(problem, "on nine tenths", kRoughly * options_.tolerance);
+    CHAINTAG_ASSIGN(Problem problem, PoseProblem(data_, split, options_, init_, hooks_, team_));
+    // An earlier model may have seen the tenth, which could only make it surer than it should be.
+    least_temperature_ = init_ != nullptr ? 1 : 0;
+    CHAINTAG_ASSIGN(const Optimum optimum,
+                    Fit(problem, Stage::kRehearsal, kRoughly * options_.tolerance));
     Adjust(problem, optimum.weights);
     if (!FitsLikelihood(options_.algorithm) || init_ != nullptr) return std::nullopt;
     return ModelOf(problem, optimum.weights);
   }
 
   // Leaves the problem with the weights as the model will have them.
-  void Adjust(Problem& problem, std::span<const float> weights) {
+  void Adjust(Problem& problem, std::span<const float> point) {
     if (!FitsLikelihood(options_.algorithm)) {
-      adjustment_.temperature =
-          std::max(least_temperature_, FitTemperature(problem, weights, team_));
+      adjustment_.temperature = std::max(least_temperature_, FitTemperature(problem, point, team_));
       spdlog::info(
           "temperature: {:.3g}, fitted on held-out sequences so that confidence is calibrated",
           adjustment_.temperature);
     }
-    problem.SetWeights(Tempered(weights), team_);
-    // A rehearsal that was cut short says little of the bias.
-    if (!outside_ || (hooks_.interrupted && hooks_.interrupted())) return;
+    problem.SetWeights(problem.PointOf(problem.WeightsAt(point, adjustment_.temperature)), team_);
+    const std::optional<float> amount =
+        outside_ ? FitOutsideBias(problem, *outside_, team_) : std::nullopt;
+    if (!amount || (*amount == 0 && adjustment_.bias.empty())) return;
     adjustment_.bias.resize(data_.model.info.labels.size());
-    adjustment_.bias[*outside_] = FitOutsideBias(problem, *outside_, team_);
+    adjustment_.bias[*outside_] = *amount;
   }
 
-  Buffer<float> Tempered(std::span<const float> weights) const {
-    Buffer<float> tempered(weights.size());
-    std::transform(weights.begin(), weights.end(), tempered.begin(),
-                   [this](float weight) { return weight / adjustment_.temperature; });
-    return tempered;
-  }
-
-  Model ModelOf(const Problem& problem, std::span<const float> weights) const {
+  Model ModelOf(const Problem& problem, std::span<const float> point) const {
     Model model = data_.model;
-    model.weights = problem.initial().WithValues(Tempered(weights));
+    model.weights = problem.WeightsAt(point, adjustment_.temperature);
+    model.weights.bias = Array<float>(adjustment_.bias);
     return model;
   }
 
-  Optimum Fit(Problem& problem, std::string_view stage, double tolerance) {
-    const auto monitor = [&](size_t iteration, double objective, std::span<const float> weights) {
-      TrainProgress progress{stage, iteration, objective};
-      std::optional<std::string> reason =
-          stage.empty() ? CheckDev(problem, weights, progress) : std::nullopt;
-      if (hooks_.progress) hooks_.progress(progress);
-      if (hooks_.checkpoint && Clock::now() - last_checkpoint_ >= hooks_.checkpoint_interval) {
-        Model model = data_.model;
-        model.weights = problem.initial().WithValues(weights);
-        model.weights.bias = Array<float>(adjustment_.bias);
-        model.origin = Json{{"checkpoint", true}, {"l1", penalty_.l1}, {"l2", penalty_.l2}}.dump();
-        hooks_.checkpoint(model);
-        last_checkpoint_ = Clock::now();
-      }
-      if (hooks_.interrupted && hooks_.interrupted()) reason = "interrupted";
-      return reason;
-    };
-    return Optimize(
-        {problem, options_.algorithm, penalty_, tolerance,
-         options_.max_iterations.value_or(DefaultIterations(options_.algorithm)), team_, monitor},
-        problem.initial().Flatten());
+  // Where the optimiser begins, and after how many iterations.
+  std::pair<Buffer<float>, size_t> StartOf(const Problem& problem, Stage stage) {
+    if (resumed_ == nullptr || resumed_->stage != stage)
+      return {problem.PointOf(problem.initial()), 0};
+    if (!HaveSameLayout(resumed_->model.weights, problem.initial())) {
+      spdlog::warn("the checkpoint is from another version of chaintag, so the job starts afresh");
+      return {problem.PointOf(problem.initial()), 0};
+    }
+    if (options_.patience != 0) best_ = resumed_->best;
+    Buffer<float> point = problem.PointOf(resumed_->model.weights);
+    for (float& weight : point) weight *= resumed_->temperature;
+    return {std::move(point), resumed_->iterations};
   }
 
-  std::optional<std::string> CheckDev(Problem& problem, std::span<const float> weights,
+  void MakeCheckpoint(const Problem& problem, Stage stage, size_t iterations,
+                      std::span<const float> point) {
+    hooks_.checkpoint(
+        {ModelOf(problem, point), identity_, stage, iterations, adjustment_.temperature, best_});
+    last_checkpoint_ = Clock::now();
+  }
+
+  absl::StatusOr<Optimum> Fit(Problem& problem, Stage stage, double tolerance) {
+    auto [start, earlier] = StartOf(problem, stage);
+    bool is_interrupted = false;
+    const auto monitor = [&](size_t iteration, double objective, std::span<const float> point) {
+      TrainProgress progress{stage == Stage::kFinal ? "" : "on nine tenths", iteration, objective};
+      std::optional<std::string> reason =
+          stage == Stage::kFinal ? CheckDev(problem, point, progress) : std::nullopt;
+      if (hooks_.progress) hooks_.progress(progress);
+      is_interrupted = hooks_.IsInterrupted();
+      if (hooks_.checkpoint &&
+          (is_interrupted || Clock::now() - last_checkpoint_ >= hooks_.checkpoint_interval))
+        MakeCheckpoint(problem, stage, progress.iteration, point);
+      return is_interrupted ? "interrupted" : reason;
+    };
+    Optimum optimum = Optimize(
+        {problem, options_.algorithm, penalty_, tolerance,
+         options_.max_iterations.value_or(DefaultIterations(options_.algorithm)), team_, monitor},
+        std::move(start), earlier);
+    if (!is_interrupted) return optimum;
+    return absl::CancelledError(
+        fmt::format("interrupted after {}", Counted(optimum.iterations, "iteration")));
+  }
+
+  std::optional<std::string> CheckDev(Problem& problem, std::span<const float> point,
                                       TrainProgress& progress) {
     constexpr size_t kLbfgsInterval = 5;
     if (problem.held_out().empty() ||
         (options_.algorithm == Algorithm::kLbfgs && progress.iteration % kLbfgsInterval != 0))
       return std::nullopt;
-    problem.SetWeights(weights, team_);
+    problem.SetWeights(point, team_);
     const Evaluation evaluation = EvaluateHeldOut(problem, {}, team_);
     progress.dev_score = evaluation.Headline();
     progress.dev_measure = evaluation.HeadlineName();
     // A model that has yet to find any span has not levelled off.
     if (options_.patience == 0 || *progress.dev_score == 0) return std::nullopt;
-    if (*progress.dev_score > best_score_) {
-      best_score_ = *progress.dev_score;
-      best_iteration_ = progress.iteration;
-      best_weights_.assign(weights.begin(), weights.end());
-      checks_without_gain_ = 0;
-    } else if (++checks_without_gain_ >= options_.patience) {
+    if (*progress.dev_score > best_.score) {
+      best_ = {*progress.dev_score,
+               progress.iteration,
+               progress.objective,
+               0,
+               {point.begin(), point.end()}};
+    } else if (++best_.checks_since >= options_.patience) {
       return fmt::format(
           "stopped early: dev {} was best after iteration {}, whose weights are kept",
-          progress.dev_measure, best_iteration_);
+          progress.dev_measure, best_.iteration);
     }
     return std::nullopt;
   }
@@ -228,7 +262,6 @@ class Job {
     }
     if (data_.preset) origin["preset"] = NameOf(*data_.preset);
     if (init_ != nullptr) origin["warm_start"] = true;
-    if (hooks_.interrupted && hooks_.interrupted()) origin["checkpoint"] = true;
     return origin;
   }
 
@@ -236,17 +269,16 @@ class Job {
   const TrainOptions& options_;
   const Model* init_;
   const TrainHooks& hooks_;
+  const Checkpoint* resumed_;
   const Penalty penalty_;
   ThreadTeam team_;
   std::optional<Label> outside_;  // Set if its bias is to be fitted.
   Adjustment adjustment_;
   float least_temperature_ = 0;
   Clock::time_point last_checkpoint_ = Clock::now();
-
-  double best_score_ = 0;
-  size_t best_iteration_ = 0;
-  size_t checks_without_gain_ = 0;
-  Buffer<float> best_weights_;
+  const JobIdentity identity_ =
+      hooks_.checkpoint ? IdentityOf(data_, options_, penalty_, init_) : JobIdentity();
+  BestOnDev best_;
 };
 
 }  // namespace
@@ -278,24 +310,34 @@ absl::Status CheckTrainOptions(const TrainOptions& options) {
 }
 
 Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, const Model* init) {
-  // CRFsuite's defaults, unless the template or the earlier model has its own.
+  // Pulling towards a model, this lets a few sentences be learned and little else change.
+  constexpr double kL2FromModel = 0.15;
+  // CRFsuite's defaults, unless the template has its own.
   const Template lines = ParseTemplate(data.model.features.text, "").value_or(Template());
-  Penalty usual{.l1 = lines.l1.value_or(0), .l2 = lines.l2.value_or(1)};
-  if (const absl::StatusOr<Json> origin = ParseJson(init != nullptr ? init->origin : "{}");
-      origin.ok()) {
-    for (const auto& [key, value] : {std::pair{"l1", &usual.l1}, std::pair{"l2", &usual.l2}}) {
-      if (origin->contains(key) && (*origin)[key].is_number())
-        *value = std::max(0.0, (*origin)[key].get<double>());
-    }
-  }
+  const Penalty usual{lines.l1.value_or(0), init != nullptr ? kL2FromModel : lines.l2.value_or(1)};
   if (!FitsLikelihood(options.algorithm)) return {};
   return {options.l1.value_or(options.algorithm == Algorithm::kLbfgs ? usual.l1 : 0),
           options.l2.value_or(usual.l2)};
 }
 
 absl::StatusOr<Trained> Train(TrainingData& data, const TrainOptions& options, const Model* init,
-                              const TrainHooks& hooks) {
-  return Job(data, options, init, hooks).Run();
+                              const TrainHooks& hooks, const Checkpoint* resumed) {
+  return Job(data, options, init, hooks, resumed).Run();
+}
+
+absl::StatusOr<Problem> PoseProblem(const TrainingData& data, const Split& split,
+                                    const TrainOptions& options, const Model* init,
+                                    const TrainHooks& hooks, ThreadTeam& team, const Model* start) {
+  CHAINTAG_ASSIGN(
+      Problem problem,
+      Problem::Build(data, split.training, split.held_out, options, init != nullptr ? init : start,
+                     team, init != nullptr && FitsLikelihood(options.algorithm)));
+  if (hooks.sized) {
+    Model whole = data.model;
+    whole.weights = problem.initial();
+    CHAINTAG_TRY(hooks.sized(StoredSize(whole)));
+  }
+  return problem;
 }
 
 }  // namespace chaintag

@@ -2,8 +2,8 @@
 
 #include <chrono>
 #include <functional>
-#include <stop_token>
 
+#include "model/trainer/checkpoint.h"
 #include "model/trainer/optimizer.h"
 
 namespace chaintag {
@@ -20,11 +20,14 @@ struct TrainProgress {
 // How a caller watches and steers a job. Each may be left empty.
 struct TrainHooks {
   std::function<void(const TrainProgress&)> progress;
-  // Once it returns true, the job ends with the weights so far.
+  // Told the size of a file with all the weights, before they are trained. An error ends the job.
+  std::function<absl::Status(size_t)> sized;
+  // Once it returns true, the job makes a last checkpoint and ends as CANCELLED.
   std::function<bool()> interrupted;
-  // Given the model so far at every interval. Training from it with `init` resumes the job.
-  std::function<void(const Model&)> checkpoint;
+  std::function<void(const Checkpoint&)> checkpoint;
   std::chrono::duration<double> checkpoint_interval{60};
+
+  bool IsInterrupted() const { return interrupted && interrupted(); }
 };
 
 struct Trained {
@@ -45,8 +48,9 @@ absl::Status CheckTrainOptions(const TrainOptions& options);
 Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, const Model* init);
 
 // Trains on `data`, which was read with the same options and `init`, and uses up its features.
+// `resumed` is null, or a checkpoint of the same job.
 absl::StatusOr<Trained> Train(TrainingData& data, const TrainOptions& options, const Model* init,
-                              const TrainHooks& hooks);
+                              const TrainHooks& hooks, const Checkpoint* resumed = nullptr);
 
 // Splits the training examples: those of one of `folds` runs of adjacent examples are held out.
 struct Split {
@@ -57,5 +61,12 @@ struct Split {
   // All of them, with the dev file's held out.
   static Split WithDev(const TrainingData& data);
 };
+
+// A job's problem on some of its examples. With `init`, a penalty pulls towards that model.
+// Without, the weights begin at those of `start`, if there is one.
+absl::StatusOr<Problem> PoseProblem(const TrainingData& data, const Split& split,
+                                    const TrainOptions& options, const Model* init,
+                                    const TrainHooks& hooks, ThreadTeam& team,
+                                    const Model* start = nullptr);
 
 }  // namespace chaintag

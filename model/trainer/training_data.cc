@@ -86,7 +86,7 @@ class Reader {
       // The tokeniser depends on them all.
       CHAINTAG_TRY(sequence.CheckedLength().status());
       if (!TrimSpace(*sequence.text).empty()) annotated_.emplace_back(record, file);
-      return absl::OkStatus();
+      return guard_.CheckEvery(sequence.text->size(), 0);
     }
     if (sequence.text) return AddLabelledText(record, file);
     CHAINTAG_TRY(builder_.Add(record, file));
@@ -168,6 +168,7 @@ class Reader {
 
   const TrainOptions& options_;
   const Model* init_;
+  MemoryGuard guard_{options_};
   DataBuilder builder_;
   bool reads_dev_ = false;
   std::vector<AnnotatedText> annotated_;

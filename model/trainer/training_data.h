@@ -20,7 +20,9 @@ struct TrainingData {
   Model model;  // With everything but trained weights, origin and self-test.
   Extractor extractor;
   std::optional<Preset> preset;
-  std::vector<Sequence> samples;     // For the self-test.
+  std::vector<Sequence> samples;  // For the self-test.
+  // Those of the training examples, if there are lists and the job cross-validates.
+  std::vector<Sequence> sequences;
   std::vector<KnownText> dev_texts;  // If the model takes raw text.
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/trainer/held_out.h"
+#include "model/trainer/learned_lists.h"
 
 namespace chaintag {
 namespace {
@@ -47,34 +48,37 @@ absl::StatusOr<Tuning> Tune(const TrainingData& data, const TrainOptions& option
     const Split split = has_dev ? Split::WithDev(data) : Split::OffFold(data, fold, folds);
     tuning.held_out += split.held_out.size();
     tuning.held_out_seen += CountSeen(data.examples, split);
+    std::optional<TrainingData> unaware;
+    if (!has_dev && !data.sequences.empty()) {
+      CHAINTAG_ASSIGN(unaware, WithListsFrom(split.training, data, options, init));
+    }
     CHAINTAG_ASSIGN(Problem problem,
-                    Problem::Build(data, split.training, split.held_out, options, init, team));
-    Buffer<float> weights = problem.initial().Flatten();
+                    PoseProblem(unaware ? *unaware : data, split, options, init, hooks, team));
+    Buffer<float> weights = problem.PointOf(problem.initial());
     for (Trial& trial : tuning.trials) {
       const std::string stage = fmt::format(
           "{}l1 {:g}, l2 {:g}", has_dev ? "" : fmt::format("fold {} of {}, ", fold + 1, folds),
           trial.penalty.l1, trial.penalty.l2);
-      const auto interrupted = [&] { return hooks.interrupted && hooks.interrupted(); };
       const auto monitor = [&](size_t iteration, double objective,
                                std::span<const float> /*weights*/) {
         if (hooks.progress) hooks.progress({stage, iteration, objective});
-        return interrupted() ? std::optional<std::string>("interrupted") : std::nullopt;
+        return hooks.IsInterrupted() ? std::optional<std::string>("interrupted") : std::nullopt;
       };
       weights = Optimize({problem, options.algorithm, trial.penalty, kRoughly * options.tolerance,
                           options.max_iterations.value_or(DefaultIterations(options.algorithm)),
                           team, monitor},
                          std::move(weights))
                     .weights;
-      if (interrupted())
+      if (hooks.IsInterrupted())
         return absl::CancelledError(
             "interrupted before the search was finished, so no model was written");
       problem.SetWeights(weights, team);
       const Evaluation evaluation = EvaluateHeldOut(problem, {}, team);
       tuning.measure = evaluation.HeadlineName();
       trial.score += evaluation.Headline() / static_cast<double>(folds);
-      trial.weights +=
-          static_cast<double>(weights.size() - std::count(weights.begin(), weights.end(), 0.0F)) /
-          static_cast<double>(folds);
+      for (size_t weight = 0; weight < weights.size(); ++weight)
+        trial.weights +=
+            problem.WeightAt(weights, weight) != 0 ? 1 / static_cast<double>(folds) : 0;
     }
   }
   // Of equal scores, the first has the strongest penalty.

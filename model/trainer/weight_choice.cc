@@ -229,7 +229,7 @@ absl::Status CheckMemory(const TrainingData& data, const TrainOptions& options, 
       weights * (cells * (1 + options.threads) + 4 + VectorsKeptBy(options.algorithm)) +
       options.threads * StrideFor(labels) * (6 * longest + 8 * labels);
   const size_t need = ResidentMemory() + floats * sizeof(float) + occurrences * sizeof(Hit);
-  const size_t limit = options.max_memory != 0 ? options.max_memory : TotalMemory();
+  const size_t limit = MemoryGuard(options).limit();
   constexpr size_t kMostWeights = size_t{1} << 30;
   if (need <= limit && weights < kMostWeights) return absl::OkStatus();
   const auto mebibytes = [](size_t bytes) { return bytes >> 20; };
@@ -264,6 +264,7 @@ absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data,
                                  init->weights.edges.bodies.bytes.size() >
                              kMaxNameBytes)
     return TooManyNameBytes();
+  CHAINTAG_TRY(MemoryGuard(options).Check(data.examples.BytesToCount()));
   std::optional<Sightings> sightings(std::in_place, data, training);
   TableChooser states(FeatureKind::kState, data, options, *sightings, init, team);
   TableChooser edges(FeatureKind::kEdge, data, options, *sightings, init, team);

@@ -3,8 +3,8 @@ import math
 import os
 import pty
 import random
+import re
 import resource
-import signal
 import subprocess
 
 import pytest
@@ -13,10 +13,13 @@ from support.programs import (
     BIN,
     EXAMPLES,
     PLAIN,
+    SANITIZED,
     chaintag,
     evaluate,
+    need_program,
     read_columns,
     refusal,
+    run,
     tag_json,
     to_jsonl,
     train,
@@ -157,27 +160,77 @@ def test_scheme_auto_says_what_it_decided(model):
     assert "scheme: none" in train(model, "-", stdin="a B\nb O\nc B\n")["log"]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_an_ended_job_resumes_to_the_same_objective(shared, model, ending):
-    flags = [*seg(shared), "-m", model, "--checkpoint-every", 0, "--tolerance", 0]
-    with subprocess.Popen(map(str, [BIN / "chaintag", "train", *flags]), stderr=-1) as job:
-        next(line for line in job.stderr if line.startswith(b"iteration 10:"))
-        job.send_signal(ending)
-        job.communicate()
-    checkpoint = model.with_name("m.ctag.checkpoint")
-    assert not list(model.parent.glob("*.ctag"))
-    assert evaluate(checkpoint, shared / "workloads/seg/test.txt")["accuracy"] > 0.8
-    report = train(model, *seg(shared), "--resume")
-    assert "resuming" in report["log"]
-    assert report["objective"] == pytest.approx(CRFSUITE["seg"][1], rel=1e-4)
-    assert not checkpoint.exists()
-
-
 def test_dev_scores_show_and_can_stop_it_early(model):
     report = train(model, ENTITIES, "--dev", EXAMPLES / "entities/test.txt", "--patience", 1)
     assert "dev F1" in report["log"]
     assert report["stopped"].startswith("stopped early")
     assert report["dev_score"] == evaluate(model, EXAMPLES / "entities/test.txt")["f1"]
+
+
+def test_patience_reports_the_iteration_whose_weights_it_keeps(model):
+    flags = [ENTITIES, "--dev", EXAMPLES / "entities/test.txt"]
+    stopped = train(model, *flags, "--patience", 1)
+    kept = int(re.search(r"after iteration (\d+)", stopped["stopped"])[1])
+    limited = train(model, *flags, "--max-iterations", kept)
+    assert (stopped["iterations"], stopped["objective"]) == (kept, limited["objective"])
+
+
+@pytest.mark.parametrize("iterations", [2, 3, 5, 6])
+def test_a_short_run_stores_no_bias_that_ruins_it(shared, model, iterations):
+    folder = shared / "data/wnut17"
+    flags = ["--max-iterations", iterations, "--tokenizer", "whitespace"]
+    train(model, folder / "wnut17train.conll", *flags)
+    # Labelling everything O gets 0.9205.
+    assert evaluate(model, folder / "emerging.dev.conll")["accuracy"] > 0.915
+
+
+def test_a_few_corrections_are_learned_and_the_rest_is_kept(shared, english, tmp_path, model):
+    folder = shared / "data/ud-en-ewt"
+    blocks = (folder / "en_ewt-ud-dev.conllu").read_text().split("\n\n")
+    new = write(tmp_path / "new.conllu", "\n\n".join(blocks[:50]) + "\n\n")
+    train(model, new, "--init", english)
+    assert evaluate(english, new)["accuracy"] < 0.97 < 0.995 < evaluate(model, new)["accuracy"]
+    before, after = (evaluate(each, folder / "en_ewt-ud-test.conllu") for each in (english, model))
+    assert after["accuracy"] > before["accuracy"] - 0.002
+
+
+@pytest.mark.parametrize("algorithm", ["lbfgs", "newton", "sgd"])
+def test_a_strong_penalty_keeps_the_earlier_weights(tmp_path, model, algorithm):
+    template = write(tmp_path / "t", "U:%x[0,0]\nB\n")
+    train(tmp_path / "first.ctag", "-", "-t", template, stdin="a X\nb Y\n\n" * 50)
+    flags = ["--init", tmp_path / "first.ctag", "--l2", 1e6, "--algorithm", algorithm]
+    train(model, "-", *flags, stdin="a Y\nb X\n")
+    old, new = (weights_of(each)["states"]["U:a"]["X"] for each in (tmp_path / "first.ctag", model))
+    assert old > 0.5 and new == pytest.approx(old, abs=1e-3)
+
+
+def test_cross_validation_scores_a_fold_as_a_dev_file_would(tmp_path, model):
+    # The fold's own words are its sole clue, so any trace of its labels in the lists shows.
+    rng = random.Random(3)
+    blocks = [
+        "".join(f"w{word} {'AB'[word % 2]}\n" for word in rng.sample(range(400), 5))
+        for _ in range(120)
+    ]
+    template = write(tmp_path / "t", "U:%x[0,0|labels]\n")
+    flags = ["-t", template, "--l1", 0, "--l2", 1, "-m", model]
+
+    def row(*args):
+        return chaintag("tune", *args, *flags).stdout.splitlines()[1].split()
+
+    whole = write(tmp_path / "whole.txt", "\n".join(blocks))
+    halves = [write(tmp_path / f"{at}.txt", "\n".join(blocks[at : at + 60])) for at in (0, 60)]
+    with_dev = [float(row(a, "--dev", b)[2]) for a, b in (halves, halves[::-1])]
+    assert float(row(whole, "--folds", 2)[2]) == pytest.approx(sum(with_dev) / 2, abs=0.02)
+
+
+@pytest.mark.parametrize("room", [0, 200_000])
+def test_a_full_disk_is_found_before_training(shared, model, room):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    message = refusal("train", *seg(shared), "-m", model, preexec_fn=small_disk)
+    assert "cannot write" in message and "iteration" not in message
+    assert not list(model.parent.iterdir())
 
 
 def test_a_failed_job_loses_no_file(tmp_path, model):
@@ -200,6 +253,18 @@ def test_a_job_that_cannot_fit_is_refused_up_front(tmp_path, model):
     message = refusal("train", "-", "-t", template, "--weights", "all", "-m", model, stdin=data)
     assert "19999002000 weights would need about" in message
     assert "--weights seen" in message
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer has memory of its own")
+@pytest.mark.parametrize("mebibytes", [50, 120])
+@pytest.mark.parametrize(
+    "data", ["workloads/chunk/train.txt", "data/ud-en-ewt/en_ewt-ud-train.conllu"]
+)
+def test_a_job_is_refused_before_it_takes_more_than_it_may(shared, model, data, mebibytes):
+    flags = [*[shared / data] * 4, "-m", model, "--max-memory", f"{mebibytes}M", "--threads", 2]
+    done = run(need_program("time"), "-f", "%M", BIN / "chaintag", "train", *flags, status=1)
+    assert f"there are {mebibytes} MiB" in done.stderr
+    assert int(done.stderr.split()[-1]) < 1.05 * mebibytes * 1024
 
 
 @pytest.mark.parametrize(

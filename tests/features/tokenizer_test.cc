@@ -13,17 +13,17 @@ namespace {
 
 using testing::ElementsAre;
 
-Column Split(Tokenizer tokenizer, std::string_view text) {
+Column SplitWith(Tokenizer tokenizer, std::string_view text) {
   Column tokens;
   Tokenize(tokenizer, text, tokens);
   return tokens;
 }
 
 TEST(TokenizerTest, EachSplitsInItsOwnWay) {
-  EXPECT_THAT(Split(Tokenizer::kWhitespace, " a,b\u3000c\t"), ElementsAre("a,b", "c"));
-  EXPECT_THAT(Split(Tokenizer::kWords, "Don't pay $3.50, (ok)?"),
+  EXPECT_THAT(SplitWith(Tokenizer::kWhitespace, " a,b\u3000c\t"), ElementsAre("a,b", "c"));
+  EXPECT_THAT(SplitWith(Tokenizer::kWords, "Don't pay $3.50, (ok)?"),
               ElementsAre("Don't", "pay", "$", "3.50", ",", "(", "ok", ")", "?"));
-  EXPECT_THAT(Split(Tokenizer::kCharacters, "北 e\u0301x"), ElementsAre("北", "e\u0301", "x"));
+  EXPECT_THAT(SplitWith(Tokenizer::kCharacters, "北 e\u0301x"), ElementsAre("北", "e\u0301", "x"));
 }
 
 class AsciiWordsTest : public OnEachTarget {};
@@ -44,7 +44,7 @@ TEST_P(AsciiWordsTest, ChunksEndAtEveryKindOfWhiteSpace) {
                            ? ""
                            : spaces[random.Below(round % 2 == 0 ? 4 : spaces.size())]);
     }
-    ASSERT_THAT(Split(Tokenizer::kWhitespace, text), testing::ElementsAreArray(expected));
+    ASSERT_THAT(SplitWith(Tokenizer::kWhitespace, text), testing::ElementsAreArray(expected));
   }
 }
 
@@ -97,7 +97,7 @@ TEST_P(AsciiWordsTest, SplitsWhereIcuSplits) {
          start = end) {
       if (u_isUWhiteSpace(text[start]) == 0) expected.emplace_back(&text[start], end - start);
     }
-    ASSERT_EQ(Split(Tokenizer::kWords, text), expected) << text;
+    ASSERT_EQ(SplitWith(Tokenizer::kWords, text), expected) << text;
   }
 }
 
@@ -112,7 +112,7 @@ TEST(TokenizerTest, EveryCharacterIsSpaceOrComposesAsIcuSays) {
         composer.composePair(pair.char32At(0), pair.char32At(pair.length() - 1)) == code_point)
       parts = pair;
     std::string text;
-    ASSERT_EQ(Split(Tokenizer::kCharacters, parts.toUTF8String(text)).size(),
+    ASSERT_EQ(SplitWith(Tokenizer::kCharacters, parts.toUTF8String(text)).size(),
               u_isUWhiteSpace(code_point) != 0 ? 0 : 1)
         << code_point;
   }
@@ -121,7 +121,7 @@ TEST(TokenizerTest, EveryCharacterIsSpaceOrComposesAsIcuSays) {
 TEST(TokenizerTest, OffsetsCountCodePointsAndBytes) {
   const std::string_view text = "😀 né";
   std::vector<TextRange> ranges;
-  LocateTokens(text, Split(Tokenizer::kWords, text), true, ranges);
+  LocateTokens(text, SplitWith(Tokenizer::kWords, text), true, ranges);
   ASSERT_EQ(ranges.size(), 2);
   EXPECT_THAT(ranges[1], testing::FieldsAre(2, 4, 5, 8));
 }

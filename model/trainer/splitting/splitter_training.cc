@@ -123,6 +123,15 @@ Sequence Labelled(const Passage& passage) {
   return sequence;
 }
 
+// For the counts and the sequences that are made before training can look for itself.
+absl::Status CheckMemoryToLearn(std::span<const WordedText> texts, size_t most_words,
+                                const TrainOptions& options) {
+  constexpr size_t kBytesPerWord = 200;
+  size_t words = 0;
+  for (const WordedText& text : texts) words += text.size();
+  return MemoryGuard(options).Check(std::min(words, most_words) * kBytesPerWord);
+}
+
 // Calls `use` on each `size` adjacent texts, and on those that are left.
 template <class Use>
 void EachGroup(std::span<const WordedText> texts, size_t size, const Use& use) {
@@ -134,6 +143,7 @@ void EachGroup(std::span<const WordedText> texts, size_t size, const Use& use) {
 
 absl::StatusOr<Splitting> LearnTokenizer(std::span<const WordedText> texts,
                                          const TrainOptions& options) {
+  CHAINTAG_TRY(CheckMemoryToLearn(texts, SIZE_MAX, options));
   // In pairs, so that it sees sentences end both at the end of a text and inside one.
   std::vector<WordedText> pairs;
   EachGroup(texts, 2,
@@ -192,6 +202,7 @@ absl::StatusOr<std::shared_ptr<const Model>> LearnSentences(std::span<const Word
                                                             TextSplitter& splitter,
                                                             const TrainOptions& options) {
   constexpr size_t kEnoughWords = 250'000;
+  CHAINTAG_TRY(CheckMemoryToLearn(texts, kEnoughWords, options));
   constexpr size_t kSentencesInParagraph = 10;
   std::vector<Sequence> paragraphs;
   size_t total = 0;
