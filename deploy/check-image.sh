@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # As root, with no container engine or registry: builds the Dockerfile on a bare Debian 12 root and
-# tags through the image; then installs the .deb that it made in that bare root, and tags there.
+# tags through the image; then builds the .deb, installs it in that bare root, and tags there.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -14,11 +14,18 @@ apt-get update -qq
 # shellcheck disable=SC2016 # apt expands it.
 mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sed -n 1p)
 debootstrap --variant=minbase bookworm "$work/root" "$mirror" >/dev/null
-base=$("${builder[@]}" from scratch)
-"${builder[@]}" add --quiet "$base" "$work/root" /
-"${builder[@]}" commit --quiet --rm "$base" bare-debian
-"${builder[@]}" bud --format docker --pull-never --build-arg BASE=bare-debian --volume "$work:/out" \
-  --build-arg COPY_PACKAGE_TO=/out --tag chaintag .
+# The build downloads packages, so it must trust the authorities that this machine does.
+mkdir -p "$work/root/usr/local/share" && cp -r /usr/local/share/ca-certificates "$work/root/usr/local/share/"
+make_image() {
+  local container
+  container=$("${builder[@]}" from scratch)
+  "${builder[@]}" add --quiet "$container" "$2" "$3"
+  "${builder[@]}" commit --quiet --rm "$container" "$1"
+}
+make_image bare-debian "$work/root" /
+make_image bare-micromamba "$(readlink -f "$(command -v micromamba)")" /bin/micromamba
+"${builder[@]}" bud --format docker --pull-never --build-arg BASE=bare-debian \
+  --build-arg MICROMAMBA=bare-micromamba --tag chaintag .
 
 echo "== The image"
 container=$("${builder[@]}" from --pull-never chaintag)
@@ -26,6 +33,7 @@ du -sh "$("${builder[@]}" mount "$container")"
 # shellcheck disable=SC2016 # The container's shell expands them.
 "${builder[@]}" run "$container" -- bash -euc '
   test "$(id -u)" != 0
+  ldd /usr/bin/chaintag-server | grep "lib/chaintag/libgrpc++.so"
   chaintag-server --host 127.0.0.1 & server=$!
   trap "kill $server 2>/dev/null || true" EXIT
   echo "Ada Lovelace visited Paris." | chaintag-client tag --model entities --format text | grep -P "Paris\tB-LOC"
@@ -34,7 +42,9 @@ du -sh "$("${builder[@]}" mount "$container")"
   wait "$server"'
 
 echo "== The package"
-cp "$work"/chaintag_*.deb "$work/root/tmp/"
+deploy/build.sh
+cpack --config build/CPackConfig.cmake -B "$work/packages"
+cp "$work"/packages/chaintag_*.deb "$work/root/tmp/"
 # shellcheck disable=SC2016
 chroot "$work/root" bash -euc '
   apt-get update -qq

@@ -27,7 +27,9 @@ until kube get --raw /readyz &>/dev/null; do
 done
 kube create namespace checked
 kube label namespace checked pod-security.kubernetes.io/warn=restricted
-kube apply --namespace checked --kustomize kubernetes --dry-run=server --validate=strict --warnings-as-errors
+for manifests in --kustomize=kubernetes --filename=kubernetes/training-job.yaml; do
+  kube apply --namespace checked "$manifests" --dry-run=server --validate=strict --warnings-as-errors
+done
 
 docker-compose --file compose/compose.yaml config --quiet
 echo "The manifests and the Compose file are valid."

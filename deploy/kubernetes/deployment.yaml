@@ -62,6 +62,7 @@ spec:
             timeoutSeconds: 2
           resources:
             requests: {cpu: "1", memory: 512Mi}
+            # The server keeps within four fifths of the memory.
             limits: {cpu: "2", memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false

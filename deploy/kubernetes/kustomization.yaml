@@ -5,7 +5,6 @@ resources:
   - deployment.yaml
   - services.yaml
   - scaling.yaml
-  - training-job.yaml
 labels:
   - pairs:
       app.kubernetes.io/name: chaintag

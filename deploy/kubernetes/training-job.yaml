@@ -1,4 +1,5 @@
-# Trains on the image's example, so that a new cluster has a model. Mount your own data in its place.
+# An example, left out of the kustomization because it replaces a live model. Name your image, and
+# mount your own data in place of the example's.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -42,6 +42,12 @@ def test_a_real_prometheus_scrapes_it_and_evaluates_every_alert(tmp_path, entiti
             monitor.terminate()
 
 
+def test_applying_the_manifests_trains_nothing():
+    folder = ROOT / "deploy/kubernetes"
+    applied = re.findall(r"- (\S+\.yaml)", (folder / "kustomization.yaml").read_text())
+    assert applied and not [name for name in applied if "kind: Job" in (folder / name).read_text()]
+
+
 @pytest.mark.skipif(SANITIZED, reason="a plain program cannot link the sanitized library")
 def test_an_outside_project_tags_through_the_installed_library(tmp_path, entities):
     run("cmake", "--install", BIN.parent, "--prefix", tmp_path / "prefix")

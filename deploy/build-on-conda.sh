@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Builds build-conda/bin on conda-forge's current gRPC and other libraries. Arguments go to CMake.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+deploy/install-packages.sh conda
+tools=$(deploy/conda-env.sh deploy/image-libraries.txt)
+# Of the system's headers, it must see protozero's alone.
+mkdir -p build-conda/include
+ln -sfn /usr/include/protozero build-conda/include/protozero
+CC=$tools/gcc CXX=$tools/g++ cmake -S . -B build-conda -G Ninja --log-level=WARNING \
+  -DPROTOZERO_INCLUDE_DIR="$PWD/build-conda/include" -DCMAKE_PREFIX_PATH="${tools%/bin}" "$@"
+cmake --build build-conda --parallel "$(nproc)" -- -k 0
