@@ -34,7 +34,7 @@ class Client:
         retry_for: float = 60,
     ) -> None:
         self._connection = Connection(
-            Target(server, tls and read_pems(tls), token, timeout), retry_for
+            Target(server, read_pems(tls) if tls else None, token, timeout), retry_for
         )
         self._model = model
         self._version = str(version)

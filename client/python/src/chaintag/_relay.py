@@ -3,6 +3,7 @@
 A child inherits gRPC's state without the threads that keep it, and even a new channel then hangs.
 """
 
+import contextlib
 import functools
 import multiprocessing.spawn
 import os
@@ -49,7 +50,8 @@ def call(target: Target, method: str, request: bytes) -> bytes | Failure:
 
 def serve() -> None:
     channel_to = functools.lru_cache(Channel)
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
-        target, method, request = pickle.load(sys.stdin.buffer)
-        pickle.dump(channel_to(target).call(method, request), sys.stdout.buffer)
-        sys.stdout.flush()
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        while True:
+            target, method, request = pickle.load(sys.stdin.buffer)
+            pickle.dump(channel_to(target).call(method, request), sys.stdout.buffer)
+            sys.stdout.flush()
