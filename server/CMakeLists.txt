@@ -19,6 +19,9 @@ chaintag_library(serving
   PUBLIC chaintag::proto chaintag::tagger OpenSSL::SSL prometheus-cpp::core
   PRIVATE simdjson::simdjson spdlog::spdlog)
 
+# It needs the kernel's tcp_info, which clashes with the C library's.
+set_source_files_properties(sockets.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 chaintag_program(chaintag-server
   grpc_calls.cc grpc_internals.cc grpc_transport.cc housekeeper.cc http_routes.cc http_transport.cc
   main.cc server.cc ${CMAKE_CURRENT_BINARY_DIR}/playground.cc

@@ -12,9 +12,11 @@ constexpr size_t kMebibyte = size_t{1} << 20;
 // each.
 constexpr size_t kPartForSmallCalls = 16;
 
+size_t LargestSmall(size_t capacity) { return capacity / kPartForSmallCalls / 8; }
+size_t SmallestLarge(size_t capacity) { return capacity / 4; }
+
 size_t CeilingFor(size_t bytes, size_t capacity) {
-  const size_t kept = capacity / kPartForSmallCalls;
-  return bytes <= kept / 8 ? capacity : capacity - kept;
+  return capacity - (bytes <= LargestSmall(capacity) ? 0 : capacity / kPartForSmallCalls);
 }
 
 // The rest is for the kernel's socket buffers, which count against a container too.
@@ -54,6 +56,19 @@ void Budget::TrimIdle() {
   while (idle_ > capacity() / 2 && reclaim_({})) continue;
 }
 
+// While it waits for a large call, which may run for long, others can use the room meanwhile.
+void Budget::MakeWayFor(std::optional<Need> need) {
+  held_back_above_ = !need                                   ? SIZE_MAX
+                     : large_ + need->memory > LargestCall() ? SmallestLarge(capacity())
+                                                             : LargestSmall(capacity());
+}
+
+absl::Status Lease::ClaimInTurn(Need need) {
+  const bool is_held_back =
+      need.memory > budget_.held_back_above_ && need.memory <= budget_.LargestCall();
+  return is_held_back ? Overloaded("its memory is in use") : Claim(need);
+}
+
 absl::Status Lease::Claim(Need need) {
   const size_t before = in_flight_.bytes();
   if (const size_t most = budget_.LargestCall(); need.memory > std::max(most, memory_.bytes())) {
@@ -83,6 +98,7 @@ bool Lease::ClaimMemory(size_t bytes) {
     const bool idle_would_do = budget_.memory_ + bytes - memory_.bytes() <= ceiling + budget_.idle_;
     if (!idle_would_do || !budget_.reclaim_({})) return false;
   }
+  large_.Set(bytes > SmallestLarge(capacity) ? bytes : 0);
   return true;
 }
 
@@ -97,13 +113,12 @@ bool TaggerCharge::TryCache(size_t more) {
 absl::Status ModelCharge::Claim(size_t bytes) {
   constexpr size_t kLeastForCalls = 16 * kMebibyte;
   constexpr std::chrono::seconds kLongestWait{5};
-  if (const size_t left = budget_.capacity() + lasting_.bytes(); bytes + kLeastForCalls > left) {
+  if (const size_t left = budget_.capacity(); bytes + kLeastForCalls > left) {
     return absl::ResourceExhaustedError(
         fmt::format("it needs about {} MiB, but --max-memory leaves {} MiB", bytes / kMebibyte + 1,
                     (left - std::min(left, kLeastForCalls)) / kMebibyte));
   }
   memory_.Set(bytes);
-  lasting_.Set(bytes);
   const auto deadline = std::chrono::steady_clock::now() + kLongestWait;
   while (budget_.memory_ > budget_.limit_ && std::chrono::steady_clock::now() < deadline) {
     if (!budget_.reclaim_({})) std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <utility>
 
 #include "server/settings.h"
@@ -61,6 +62,9 @@ class Budget {
     return now < short_at_.load() + std::chrono::seconds(10) ? 4 : 1;
   }
 
+  // Holds back the calls that would keep this need waiting, until it is called with none.
+  void MakeWayFor(std::optional<Need> need);
+
   // Frees one tagger that has been idle for that long, or returns false.
   using Reclaim = std::function<bool(std::chrono::seconds)>;
   // Before any call.
@@ -80,6 +84,8 @@ class Budget {
   std::atomic<size_t> lasting_;
   std::atomic<size_t> kept_ = 0;
   std::atomic<size_t> idle_ = 0;
+  std::atomic<size_t> large_ = 0;  // What calls hold that each have over a quarter.
+  std::atomic<size_t> held_back_above_ = SIZE_MAX;
   std::atomic<size_t> in_flight_ = 0;
   std::atomic<size_t> waiting_in_flight_ = 0;
   std::atomic<std::chrono::steady_clock::time_point> short_at_ =
@@ -94,17 +100,21 @@ class Lease {
       : budget_(budget),
         in_flight_(budget.in_flight_),
         waiting_(budget.waiting_in_flight_),
-        memory_(budget.memory_) {}
+        memory_(budget.memory_),
+        large_(budget.large_) {}
 
   Budget& budget() const { return budget_; }
   Need held() const { return {in_flight_.bytes(), memory_.bytes()}; }
 
   // Fails as overload if it does not fit now, and as too large if it never would.
   absl::Status Claim(Need need);
+  // The same for a call that has yet to begin, which may also have to let an older one go first.
+  absl::Status ClaimInTurn(Need need);
   // For bytes that already exist, on the wire and in memory alike.
   void Hold(size_t bytes) {
     in_flight_.Set(bytes);
     memory_.Set(bytes);
+    large_.Set(0);
   }
   void SetWaiting(bool is_waiting) { waiting_.Set(is_waiting ? in_flight_.bytes() : 0); }
 
@@ -116,6 +126,7 @@ class Lease {
   Charge in_flight_;
   Charge waiting_;
   Charge memory_;
+  Charge large_;
 };
 
 // The memory of one loaded model. For one thread at a time.
@@ -127,6 +138,8 @@ class ModelCharge {
   // Fails if that would leave calls next to nothing. Otherwise gives those under way some seconds
   // to make room.
   absl::Status Claim(size_t bytes);
+  // A model that is being loaded or retired makes calls wait, but makes none too large.
+  void SetLasting(bool is_lasting) { lasting_.Set(is_lasting ? memory_.bytes() : 0); }
 
  private:
   Budget& budget_;

@@ -70,7 +70,7 @@ class Dispatcher::Run {
   // Goes on to `next` once the lease holds what the reservation's parts add up to.
   void Reserve(void (Run::*next)()) {
     const Need need = reservation_.parts().Total();
-    const absl::Status claimed = call_.lease->Claim(need);
+    const absl::Status claimed = call_.lease->ClaimInTurn(need);
     if (claimed.ok()) return (this->*next)();
     if (!absl::IsResourceExhausted(claimed)) Attempt([&] { return claimed; });
     if (failed_ || !Enqueue(pool_)) return Finish();
@@ -293,7 +293,7 @@ class Dispatcher::Run {
   absl::Status status_;
 };
 
-Dispatcher::Dispatcher(const Settings& settings, const Registry& registry, const Budget& budget,
+Dispatcher::Dispatcher(const Settings& settings, const Registry& registry, Budget& budget,
                        Metrics& metrics)
     : settings_(settings),
       registry_(registry),

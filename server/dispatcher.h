@@ -28,8 +28,7 @@ struct Call {
 // Any thread may call it. RESOURCE_EXHAUSTED always means overload, which may be retried.
 class Dispatcher {
  public:
-  Dispatcher(const Settings& settings, const Registry& registry, const Budget& budget,
-             Metrics& metrics);
+  Dispatcher(const Settings& settings, const Registry& registry, Budget& budget, Metrics& metrics);
 
   void Submit(Call call);
   // Counts and logs a call that its transport refused.

@@ -50,10 +50,9 @@ class GrpcCall : public OpenCall {
     return is_idle_ && Clock::now() - idle_since_ > std::chrono::milliseconds(5);
   }
   GrpcMethod::Shape shape() const final { return method_.shape; }
-  void Refuse(const absl::Status& status) final {
-    is_idle_ = false;
-    services_.dispatcher.CountRefusal("grpc", request_id_, status);
-    End(status);
+  void Shed(const absl::Status& status) final {
+    shed_with_ = status;
+    if (is_idle_) Refuse(status);
   }
 
  protected:
@@ -103,12 +102,19 @@ class GrpcCall : public OpenCall {
     stream_.Read(&message_, &on_read_);
   }
   void AwaitRequest() {
+    if (!shed_with_.ok()) return Refuse(shed_with_);
     is_idle_ = input_ <= Input::kAsked;
     if (is_idle_) idle_since_ = Clock::now();
     if (input_ == Input::kNotAsked) return Read();
     if (input_ == Input::kAsked) return;
     if (std::exchange(input_, Input::kNotAsked) == Input::kArrived) return Answer();
     EndOfInput();
+  }
+
+  void Refuse(const absl::Status& status) {
+    is_idle_ = false;
+    services_.dispatcher.CountRefusal("grpc", request_id_, status);
+    End(status);
   }
 
   // Returns false, with the call ended, if it lacks a token.
@@ -188,6 +194,7 @@ class GrpcCall : public OpenCall {
   std::string request_id_;
   bool is_idle_ = false;  // Nothing is under way but a read.
   Clock::time_point idle_since_;
+  absl::Status shed_with_;
   std::atomic<Clock::time_point> writing_since_ = {};  // A large reply, if it is writing one.
   std::atomic<int> holds_ = 2;
   GrpcEvent next_;

@@ -44,8 +44,8 @@ class OpenCall {
   // Whether it has waited a while for a message, which gRPC holds until it is whole.
   virtual bool IsUploading() const = 0;
   virtual GrpcMethod::Shape shape() const = 0;
-  // For one that is uploading.
-  virtual void Refuse(const absl::Status& status) = 0;
+  // Ends it now if it waits for a message, and otherwise before it reads another.
+  virtual void Shed(const absl::Status& status) = 0;
 
  protected:
   ~OpenCall() = default;

@@ -1,3 +1,4 @@
+#include <absl/container/flat_hash_map.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/security/tls_credentials_options.h>
 
@@ -8,6 +9,7 @@
 #include "inference/inference.grpc.pb.h"
 #include "server/grpc_calls.h"
 #include "server/grpc_internals.h"
+#include "server/sockets.h"
 #include "server/transport.h"
 
 namespace chaintag {
@@ -101,10 +103,6 @@ void SetLimits(const Settings& settings, grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, milliseconds(60));
   // No limit. A ping costs less than a call, and to punish it would end the calls beside it.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
-  // What gRPC takes in for a stream that is not being read. Left to itself, that grows.
-  constexpr int kWindowBytes = 1 << 20;
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kWindowBytes);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   // A compressed message would be inflated whole before its size is checked.
   for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
@@ -156,6 +154,10 @@ class GrpcTransport final : public Transport {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
     // Newer gRPC insists on a listener, and asks it only for its address.
     connection.listener_fd = connection.fd = socket;
+    {
+      const std::lock_guard lock(mutex_);
+      sockets_[PeerPort(socket)] = socket;
+    }
     acceptor_->HandleNewConnection(&connection);
   }
 
@@ -169,27 +171,44 @@ class GrpcTransport final : public Transport {
     EachCall([](OpenCall& call) { call.CancelIfStalled(); });
   }
 
-  // A stream that is only idle looks like one that is uploading, so streams go last.
+  // gRPC does not say which calls it holds input for. The suspects are on connections that have
+  // been sending, and streams go last, since one that is idle looks the same.
   void ShedUploads() override {
-    const auto is_stream = [](OpenCall& call) {
-      return call.shape() == GrpcMethod::Shape::kStream;
+    constexpr size_t kLeastSent = size_t{256} << 10;
+    const auto is_suspect = [&](const OpenCall& call, bool of_streams) {
+      if (of_streams ? call.shape() != GrpcMethod::Shape::kStream
+                     : call.shape() == GrpcMethod::Shape::kStream || !call.IsUploading())
+        return false;
+      const SocketFacts facts = ConnectionOf(call);
+      return facts.received > kLeastSent && facts.since_input < std::chrono::seconds(1);
     };
-    std::array<size_t, 2> counts{};
-    EachCall(
-        [&](OpenCall& call) { counts[is_stream(call) ? 1 : 0] += call.IsUploading() ? 1 : 0; });
-    const bool sheds_streams = counts[0] == 0;
-    const bool is_alone = counts[0] + counts[1] == 1 && services_.budget.bytes_in_flight() == 0;
-    const absl::Status status =
-        is_alone ? TooLarge("the request is too large for the server's --max-memory")
-                 : Overloaded("its memory is in use");
+    size_t uploads = 0;
+    size_t received = 0;
     EachCall([&](OpenCall& call) {
-      if (call.IsUploading() && is_stream(call) == sheds_streams) call.Refuse(status);
+      if (!is_suspect(call, false)) return;
+      ++uploads;
+      received += ConnectionOf(call).received;
+    });
+    const Budget& budget = services_.budget;
+    const bool is_to_blame_alone =
+        uploads == 1 && budget.bytes_in_flight() == 0 && received > budget.limit() / 4;
+    const absl::Status status =
+        is_to_blame_alone ? TooLarge("the request is too large for the server's --max-memory")
+                          : Overloaded("its memory is in use");
+    EachCall([&](OpenCall& call) {
+      if (is_suspect(call, uploads == 0)) call.Shed(status);
     });
   }
 
   void Drain() override { SendGoaways(*server_); }
 
  private:
+  SocketFacts ConnectionOf(const OpenCall& call) {
+    const std::lock_guard lock(mutex_);
+    const auto found = sockets_.find(call.PeerPort());
+    return found == sockets_.end() ? SocketFacts() : SocketFacts::Of(found->second);
+  }
+
   void EachCall(absl::FunctionRef<void(OpenCall&)> visit) {
     for (CallQueue& queue : queues_) queue.EachCall(visit);
   }
@@ -257,6 +276,8 @@ class GrpcTransport final : public Transport {
   std::deque<CallQueue> queues_;
   std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::unique_ptr<grpc::Server> server_;
+  std::mutex mutex_;
+  absl::flat_hash_map<uint16_t, int> sockets_;  // The latest from each client port.
 };
 
 }  // namespace

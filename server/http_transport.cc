@@ -64,8 +64,6 @@ class Connection {
 
   Task Serve() {
     const auto opened = std::chrono::steady_clock::now();
-    // Beast reads only as much as the buffer already has room for.
-    buffer_.reserve(kReadSize);
     for (bool keep_alive = true; keep_alive;) {
       Parser parser;
       parser.header_limit(kHeaderLimit);
@@ -94,7 +92,9 @@ class Connection {
 
  private:
   static constexpr uint32_t kHeaderLimit = 16 << 10;
+  // Beast reads only as much as the buffer has room for. An idle connection keeps little.
   static constexpr size_t kReadSize = size_t{32} << 10;
+  static constexpr size_t kIdleReadSize = size_t{4} << 10;
 
   auto Noting() { return asio::redirect_error(asio::use_awaitable, error_); }
   void StartClock(double seconds) {
@@ -105,9 +105,10 @@ class Connection {
            error_ != http::error::end_of_stream;
   }
 
-  Task ReadMore() {
+  Task ReadMore(size_t room) {
+    if (buffer_.capacity() > room) buffer_.shrink_to_fit();
     buffer_.commit(
-        co_await stream_.async_read_some(buffer_.prepare(kReadSize - buffer_.size()), Noting()));
+        co_await stream_.async_read_some(buffer_.prepare(room - buffer_.size()), Noting()));
   }
 
   // Some clients end a body with a line end that they do not count.
@@ -122,7 +123,7 @@ class Connection {
     activity_ = Activity::kIdle;
     StartClock(is_first ? settings_.io_timeout : settings_.idle_timeout);
     for (SkipEmptyLines(); buffer_.size() == 0; SkipEmptyLines()) {
-      co_await ReadMore();
+      co_await ReadMore(kIdleReadSize);
       if (error_) co_return false;
     }
     activity_ = Activity::kReadingHead;
@@ -135,7 +136,7 @@ class Connection {
       if (parsed + (error_ == http::error::need_more ? buffer_.size() : 0) > kHeaderLimit)
         error_ = http::error::header_limit;
       if (error_ != http::error::need_more) break;
-      co_await ReadMore();
+      co_await ReadMore(kReadSize);
       if (error_ == asio::error::eof) error_ = http::error::partial_message;
     }
     co_return !error_ || IsParseError();
@@ -175,6 +176,7 @@ class Connection {
     }
     // Bytes count as they come, so that a client cannot claim them without sending them.
     parser.eager(true);
+    if (parser.content_length().value_or(SIZE_MAX) > buffer_.size()) buffer_.reserve(kReadSize);
     while (!error_ && !parser.is_done()) {
       co_await http::async_read_some(stream_, buffer_, parser, Noting());
       // A body of unknown size is held twice as it grows.
@@ -270,7 +272,7 @@ Task ServeStream(Services& services, Loop& loop, Stream& stream) {
     constexpr double kPatienceSeconds = 2;
     const bool was_idle = loop.activities.extract(&socket).mapped() == Activity::kIdle;
     if (socket.socket().is_open() &&
-        (!was_idle || UndeliveredBytes(socket.socket().native_handle()) != 0)) {
+        (!was_idle || SocketFacts::Of(socket.socket().native_handle()).undelivered != 0)) {
       beast::error_code ignored;
       services.lingerer.Take(socket.socket().release(ignored), kPatienceSeconds);
     }
@@ -320,12 +322,10 @@ class HttpTransport final : public Transport {
 
   void Drain() override {
     // Time for a request that is already on its way to arrive.
-    constexpr uint32_t kQuietMilliseconds = 100;
-    EachConnection([](Socket& socket, Activity activity) {
-      const int descriptor = socket.socket().native_handle();
-      const tcp_info facts = FactsOf(descriptor);
-      if (activity == Activity::kIdle && UnreadBytes(descriptor) == 0 &&
-          std::min(facts.tcpi_last_data_recv, facts.tcpi_last_data_sent) > kQuietMilliseconds)
+    constexpr std::chrono::milliseconds kQuiet{100};
+    EachConnection([=](Socket& socket, Activity activity) {
+      const SocketFacts facts = SocketFacts::Of(socket.socket().native_handle());
+      if (activity == Activity::kIdle && facts.unread == 0 && facts.silence > kQuiet)
         socket.cancel();
     });
   }

@@ -74,8 +74,10 @@ class InferJob : public Job {
   }
 
  protected:
-  // A string has a view, in a vector that doubles, and four bytes at least in a raw tensor.
-  static constexpr size_t kBytesPerRawByte = 2 * sizeof(std::string_view) / sizeof(uint32_t);
+  // A string has a view, in a vector that doubles. In a raw tensor, its size has two zero bytes.
+  static size_t SizeOfRawStrings(std::string_view bytes) {
+    return std::count(bytes.begin(), bytes.end(), '\0') * sizeof(std::string_view);
+  }
 
   static size_t SizeOfResults(std::string_view request, const Settings& settings) {
     return std::min(settings.max_sequences, request.size()) * sizeof(Result);
@@ -172,9 +174,11 @@ class ProtoInferJob final : public InferJob {
  public:
   std::string_view api() const override { return "grpc-infer"; }
 
-  // The message's own copies come on top of the views.
+  // The message is a copy. Each of its bytes_contents, whose tag is a B, is a string of its own.
   size_t DecodedSize(std::string_view request, const Settings& settings) const override {
-    return 2 * kBytesPerRawByte * request.size() + SizeOfResults(request, settings);
+    constexpr size_t kPerString = sizeof(std::string) + 3 * sizeof(std::string_view);
+    return request.size() + std::count(request.begin(), request.end(), 'B') * kPerString +
+           SizeOfRawStrings(request) + SizeOfResults(request, settings);
   }
 
   absl::Status Decode(std::string_view request, const Settings& settings,
@@ -232,7 +236,7 @@ class JsonInferJob final : public InferJob {
 
   size_t DecodedSize(std::string_view request, const Settings& settings) const override {
     const std::string_view json = request.substr(0, sizes_.request.value_or(request.size()));
-    return ParsedJsonSize(json) + kBytesPerRawByte * (request.size() - json.size()) +
+    return ParsedJsonSize(json) + SizeOfRawStrings(request.substr(json.size())) +
            SizeOfResults(request, settings);
   }
 

@@ -58,7 +58,8 @@ size_t EncodedSize(const Result& result, size_t text_bytes, const ReplyFormat& f
   // Each is as large as this many labels with their probabilities.
   constexpr size_t kInSpan = 5;
   constexpr size_t kInExplanation = 20;
-  const size_t answers = result.labels.size() * (1 + result.nbest.size()) +
+  // The labels of paths have no probabilities.
+  const size_t answers = result.labels.size() * (2 + result.nbest.size()) / 2 +
                          result.marginals.items.size() + 2 * result.edge_marginals.items.size() +
                          kInSpan * (result.spans.size() + result.sentences.size()) +
                          kInExplanation * result.explanations.size();

@@ -27,10 +27,11 @@ bool Lingerer::IsDone(Closing& closing, Clock::time_point now) const {
   constexpr size_t kAllThatWaits = size_t{1} << 30;
   const ssize_t heard = recv(closing.socket, nullptr, kAllThatWaits, MSG_TRUNC | MSG_DONTWAIT);
   // After a reset, what was undelivered stays so.
-  if (FactsOf(closing.socket).tcpi_state == TCP_CLOSE) return true;
+  const SocketFacts facts = SocketFacts::Of(closing.socket);
+  if (facts.is_over) return true;
   if (heard > 0) closing.heard_at = now;
-  if (const size_t left = UndeliveredBytes(closing.socket); left < closing.undelivered) {
-    closing.undelivered = left;
+  if (facts.undelivered < closing.undelivered) {
+    closing.undelivered = facts.undelivered;
     closing.delivered_at = closing.heard_at = now;
   }
   return (closing.undelivered == 0 && (heard == 0 || now - closing.heard_at > closing.patience)) ||

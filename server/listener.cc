@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -87,11 +88,8 @@ void Listener::CutConnections() {
 void Listener::CloseIdlest(size_t count, Transport& transport) {
   std::vector<std::pair<int64_t, size_t>> idle;  // Minus the silence, and the index.
   for (size_t index = 0; index < connections_.size(); ++index) {
-    const int socket = connections_[index].socket;
-    if (UndeliveredBytes(socket) + UnreadBytes(socket) != 0) continue;
-    const tcp_info facts = FactsOf(socket);
-    idle.emplace_back(-int64_t{std::min(facts.tcpi_last_data_recv, facts.tcpi_last_data_sent)},
-                      index);
+    const SocketFacts facts = SocketFacts::Of(connections_[index].socket);
+    if (facts.undelivered + facts.unread == 0) idle.emplace_back(-facts.silence.count(), index);
   }
   std::sort(idle.begin(), idle.end());
   // Second, so that a request which has been read from the kernel by now is seen here.

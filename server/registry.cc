@@ -177,7 +177,8 @@ bool Registry::Load(const std::string& path, Tracked& tracked) {
   spdlog::info("loaded {} version {}, checksum {}: {}; it expects {}", state.name, state.version,
                served->checksum(), Counted(served->info().labels.size(), "label"),
                served->info().input.Describe());
-  retired_.push_back(std::exchange(state.served, std::move(served)));
+  Retire(std::exchange(state.served, std::move(served)));
+  state.served->SetInService(true);
   return true;
 }
 
@@ -207,10 +208,16 @@ void Registry::Refresh(bool retry_failures) {
     }
     if (tracked.state.served)
       spdlog::info("unloaded {} version {}, whose file is gone", key.first, key.second);
-    retired_.push_back(tracked.state.served);
+    Retire(tracked.state.served);
     entry = tracked_.erase(entry);
     Publish();
   }
+}
+
+void Registry::Retire(std::shared_ptr<const ServedModel> model) {
+  if (!model) return;
+  model->SetInService(false);
+  retired_.push_back(std::move(model));
 }
 
 bool Registry::FreeRetired() {

@@ -76,6 +76,7 @@ class Registry {
   bool FreeIdlestTagger(Clock::duration least_idle) const;
   // Returns whether its state changed.
   bool Load(const std::string& path, Tracked& tracked);
+  void Retire(std::shared_ptr<const ServedModel> model);
   void Publish();
 
   const Settings& settings_;

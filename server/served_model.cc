@@ -9,14 +9,15 @@ namespace chaintag {
 absl::StatusOr<std::shared_ptr<const ServedModel>> ServedModel::Load(
     const std::string& path, std::string name, std::string version, const Settings& settings,
     Budget& budget, ModelMetrics& metrics) {
-  // Its size is known only once it has loaded. It is at least the file's, and often three times.
+  // Each step shows what the next will take.
   std::error_code unreadable;
   const size_t file_bytes = std::filesystem::file_size(path, unreadable);
   auto charge = std::make_unique<ModelCharge>(budget);
-  if (!unreadable && !charge->Claim(3 * file_bytes).ok())
-    CHAINTAG_TRY(At(path, charge->Claim(2 * file_bytes)));
+  CHAINTAG_TRY(At(path, charge->Claim(unreadable ? 0 : file_bytes)));
   try {
-    CHAINTAG_ASSIGN(auto compiled, CompiledModel::Load(path));
+    CHAINTAG_ASSIGN(Model model, ReadModel(path));
+    CHAINTAG_TRY(At(path, charge->Claim(BytesToCompile(model))));
+    CHAINTAG_ASSIGN(auto compiled, CompiledModel::Load(path, std::move(model)));
     CHAINTAG_TRY(At(path, charge->Claim(BytesOf(*compiled))));
     return std::make_shared<const ServedModel>(std::move(name), std::move(version),
                                                std::move(compiled), std::move(charge), settings,

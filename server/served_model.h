@@ -51,6 +51,9 @@ class ServedModel {
   size_t mean_label_bytes() const { return mean_label_bytes_; }
   ModelMetrics& metrics() const { return metrics_; }
 
+  // For the thread that loads models.
+  void SetInService(bool is_in_service) const { charge_->SetLasting(is_in_service); }
+
   // The borrower answers for what the tagger takes until it is returned.
   std::unique_ptr<MeteredTagger> BorrowTagger() const;
   void ReturnTagger(std::unique_ptr<MeteredTagger> tagger) const;

@@ -32,6 +32,13 @@ sigset_t BlockSignals() {
   return signals;
 }
 
+// For each port. Descriptors must be left for lingering sockets and for files.
+size_t MostConnections(const Settings& settings) {
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  return std::min<size_t>(settings.max_connections, descriptors.rlim_cur / 5 * 2);
+}
+
 void PrepareProcess() {
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
@@ -146,7 +153,7 @@ absl::Status RunServer(const Settings& settings) {
   for (size_t index = 0; index < ports.size(); ++index) {
     Port& port = ports[index];
     CHAINTAG_ASSIGN(port.transport, index == 0 ? StartGrpc(services) : StartHttp(services));
-    port.listener->Start(settings.max_connections, services.metrics, *port.transport);
+    port.listener->Start(MostConnections(settings), services.metrics, *port.transport);
     transports.push_back(port.transport.get());
   }
   spdlog::info("serving gRPC on {}{}, with {} and {} MiB", ports[0].listener->address(),

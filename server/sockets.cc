@@ -1,8 +1,11 @@
 #include "server/sockets.h"
 
 #include <linux/sockios.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
 #include <sys/ioctl.h>
+
+#include <algorithm>
 
 namespace chaintag {
 namespace {
@@ -15,15 +18,19 @@ size_t QueuedBytes(int socket, int queue) {
 
 }  // namespace
 
-size_t UndeliveredBytes(int socket) { return QueuedBytes(socket, SIOCOUTQ); }
-size_t UnreadBytes(int socket) { return QueuedBytes(socket, SIOCINQ); }
-
-tcp_info FactsOf(int socket) {
-  tcp_info facts{};
-  facts.tcpi_state = TCP_CLOSE;
-  socklen_t size = sizeof facts;
-  getsockopt(socket, IPPROTO_TCP, TCP_INFO, &facts, &size);
-  return facts;
+SocketFacts SocketFacts::Of(int socket) {
+  // TCP_CLOSE, from a header that cannot be included with the kernel's.
+  constexpr uint8_t kClosed = 7;
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  if (getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return {};
+  using std::chrono::milliseconds;
+  return {.is_over = info.tcpi_state == kClosed,
+          .received = info.tcpi_bytes_received,
+          .unread = QueuedBytes(socket, SIOCINQ),
+          .undelivered = QueuedBytes(socket, SIOCOUTQ),
+          .since_input = milliseconds(info.tcpi_last_data_recv),
+          .silence = milliseconds(std::min(info.tcpi_last_data_recv, info.tcpi_last_data_sent))};
 }
 
 uint16_t PeerPort(int socket) {

@@ -4,7 +4,7 @@
 
 namespace chaintag {
 
-WaitingRoom::WaitingRoom(const Budget& budget, double longest_wait_seconds)
+WaitingRoom::WaitingRoom(Budget& budget, double longest_wait_seconds)
     : budget_(budget),
       longest_wait_(longest_wait_seconds),
       thread_([this](const std::stop_token& stop) { Watch(stop); }) {}
@@ -41,15 +41,22 @@ void WaitingRoom::Watch(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     wake_.wait(lock, stop, [this] { return !waiters_.empty(); });
     const auto now = std::chrono::steady_clock::now();
+    bool is_oldest = true;
     waiters_.remove_if([&](Waiter& waiter) {
-      const absl::Status status = waiter.lease->Claim(waiter.need);
+      const absl::Status status =
+          is_oldest ? waiter.lease->Claim(waiter.need) : waiter.lease->ClaimInTurn(waiter.need);
       if (absl::IsResourceExhausted(status) && !waiter.stop.stop_requested() &&
-          now - waiter.since < longest_wait_)
+          now - waiter.since < longest_wait_) {
+        is_oldest = false;
         return false;
+      }
       waiter.lease->SetWaiting(false);
       leaving.emplace_back(std::move(waiter), status);
       return true;
     });
+    constexpr std::chrono::milliseconds kLongestOvertaken{250};
+    const bool is_overdue = !waiters_.empty() && now - waiters_.front().since > kLongestOvertaken;
+    budget_.MakeWayFor(is_overdue ? std::optional(waiters_.front().need) : std::nullopt);
     lock.unlock();
     for (const auto& [waiter, status] : leaving) waiter.done(status);
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -11,10 +11,11 @@
 namespace chaintag {
 
 // Holds the calls that do not fit in the budget yet. Each goes on as soon as it fits, so a large
-// one holds up no small one. Any thread may call it.
+// one holds up no small one, but those of medium size make way for the oldest. Any thread may call
+// it.
 class WaitingRoom {
  public:
-  WaitingRoom(const Budget& budget, double longest_wait_seconds);
+  WaitingRoom(Budget& budget, double longest_wait_seconds);
 
   struct Waiter {
     Lease* lease;
@@ -30,7 +31,7 @@ class WaitingRoom {
   bool CouldAllGoOn(const Waiter& newcomer) const;
   void Watch(const std::stop_token& stop);
 
-  const Budget& budget_;
+  Budget& budget_;
   const std::chrono::duration<double> longest_wait_;
   std::mutex mutex_;
   std::condition_variable_any wake_;

@@ -12,10 +12,8 @@ using Source = Attribute::Source;
 
 void AddNgrams(std::string_view text, size_t size, uint32_t position, AttributeValues& values,
                std::vector<size_t>& boundaries) {
-  // Bounds what one enormous token costs.
-  constexpr size_t kMostCharacters = 64;
   boundaries.assign(1, 0);
-  for (size_t index = 0; index < text.size() && boundaries.size() <= kMostCharacters;) {
+  for (size_t index = 0; index < text.size() && boundaries.size() <= kMostCharactersInNgrams;) {
     NextCodePoint(text, index);
     boundaries.push_back(index);
   }

@@ -15,6 +15,9 @@
 
 namespace chaintag {
 
+// Of a token. It bounds what an enormous one costs.
+inline constexpr size_t kMostCharactersInNgrams = 64;
+
 struct Attribute {
   enum class Source {
     kCell,     // The column as it stands.

@@ -127,9 +127,15 @@ Extractor::Appetite Extractor::AppetiteFor(bool every_key) const {
   constexpr size_t kKeyBytes = 2 * sizeof(Key) + sizeof(uint32_t);
   constexpr size_t kValueBytes = sizeof(TextHash) + sizeof(std::string_view) + sizeof(float);
   Appetite appetite;
+  std::vector<bool> is_long(attributes_.size());  // Whether its text grows with the cell.
   for (size_t id = 0; id < attributes_.size(); ++id) {
     const Attribute& attribute = attributes_[id];
     const WordPlan& plan = word_plans_[attribute.column];
+    is_long[id] = attribute.source == Source::kJoined
+                      ? is_long[attribute.parent] || is_long[attribute.second]
+                  : attribute.source == Source::kText
+                      ? is_long[attribute.parent] && !GivesShortText(attribute.step)
+                      : attribute.source == Source::kCell;
     if (attribute.list) appetite.per_position += sizeof(WordList::Longest);
     if (!every_key && plan.remembered) {
       if (attribute.NeedsContext() || std::count(plan.shared.begin(), plan.shared.end(), id) != 0)
@@ -137,15 +143,14 @@ Extractor::Appetite Extractor::AppetiteFor(bool every_key) const {
       continue;
     }
     appetite.per_position += kValueBytes;
-    if (attribute.source == Source::kNgrams) appetite.per_byte += 2 * kValueBytes;
-    if (attribute.source == Source::kText || attribute.source == Source::kJoined)
-      appetite.per_byte += 2;
+    if (attribute.source == Source::kNgrams) appetite.per_ngram += 2 * kValueBytes;
+    if (attribute.source != Source::kCell && is_long[id]) appetite.per_byte += 2;
   }
   for (size_t index = 0; index < groups_.size(); ++index) {
     const Group& group = groups_[index];
     if (!every_key && word_columns_[index] != kNoColumn) continue;
     // An edge key's hit is found, and then listed by position.
-    (HasNgrams(group) ? appetite.per_byte : appetite.per_position) +=
+    (HasNgrams(group) ? appetite.per_ngram : appetite.per_position) +=
         kKeyBytes * (group.kind == FeatureKind::kEdge ? 2 : 1);
   }
   return appetite;

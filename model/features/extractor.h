@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -74,11 +75,16 @@ class Extractor {
   // out.
   absl::Status ExtractWith(WordMemory& memory, const FeatureInput& input, Extraction& out) const;
 
-  // The scratch space that Extract or ExtractWith takes at most, for each position and for each
-  // byte of the cells. That of Extract also covers ExtractWord.
+  // The scratch space that Extract or ExtractWith takes at most, for each position, each byte of
+  // the cells and each place where n-grams start. That of Extract also covers ExtractWord.
   struct Appetite {
     size_t per_position = 0;
     size_t per_byte = 0;
+    size_t per_ngram = 0;
+
+    size_t ForText(size_t bytes, size_t positions) const {
+      return bytes * per_byte + std::min(bytes, positions * kMostCharactersInNgrams) * per_ngram;
+    }
   };
   Appetite AppetiteFor(bool every_key) const;
 

@@ -212,6 +212,12 @@ absl::StatusOr<TextFunction> CompileTextStep(const Step& step) {
       Quoted(name));
 }
 
+bool GivesShortText(const Step& step) {
+  static constexpr std::array kNames{"prefix", "suffix", "length", "class",
+                                     "test",   "labels", "map"};
+  return std::find(kNames.begin(), kNames.end(), step.name) != kNames.end();
+}
+
 bool ReadsList(const Step& step) {
   const std::string& name = step.name;
   return name == "map" || name == "list" || name == "starts" || name == "inside" || name == "ends";

@@ -19,4 +19,7 @@ absl::StatusOr<TextFunction> CompileTextStep(const Step& step);
 // Whether the step's argument names a word list.
 bool ReadsList(const Step& step);
 
+// Whether its text is short, however long that before it.
+bool GivesShortText(const Step& step);
+
 }  // namespace chaintag

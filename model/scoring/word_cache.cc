@@ -90,7 +90,7 @@ void WordCache::Begin(float* scores, size_t length) {
   MemoryClaim long_claim(claim_.meter());
   std::optional<Extraction> long_extraction;
   if (word.size() > kLongestWord) {
-    long_claim.Raise(word.size() * extractor_.AppetiteFor(true).per_byte);
+    long_claim.Raise(extractor_.AppetiteFor(true).ForText(word.size(), 1));
     long_extraction.emplace();
   }
   Extraction& extraction = long_extraction ? *long_extraction : extraction_;

@@ -7,6 +7,11 @@ namespace chaintag {
 
 absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Load(const std::string& path) {
   CHAINTAG_ASSIGN(Model model, ReadModel(path));
+  return Load(path, std::move(model));
+}
+
+absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Load(const std::string& path,
+                                                                         Model model) {
   auto compiled = Compile(std::move(model));
   CHAINTAG_TRY(At(path + ": the model is not valid", compiled.status()));
   CHAINTAG_TRY(At(path + ": the model fails its self-test", RunSelfTest(*compiled)));

@@ -17,6 +17,9 @@ class CompiledModel {
  public:
   // Reads and validates the file, and runs its self-test. Later changes to the file have no effect.
   static absl::StatusOr<std::shared_ptr<const CompiledModel>> Load(const std::string& path);
+  // The same for a model that has been read from that file.
+  static absl::StatusOr<std::shared_ptr<const CompiledModel>> Load(const std::string& path,
+                                                                   Model model);
   static absl::StatusOr<std::shared_ptr<const CompiledModel>> Compile(Model model);
 
   CompiledModel(Model model, Extractor extractor, Scorer scorer, CompiledSplitting splitting)

@@ -19,6 +19,22 @@ size_t BytesOf(const FeatureTable& table) {
          table.size() * kBytesInNameIndex;
 }
 
+size_t BytesOfMatrix(const ModelInfo& info) {
+  return info.labels.size() * StrideFor(info.labels.size()) * sizeof(float);
+}
+
+size_t BytesBesideRows(const Model& model) {
+  // A list is held as text and as a table, of about this many times its size.
+  constexpr size_t kCopiesOfList = 6;
+  size_t lists = model.splitting.chunk_rules.size();
+  for (const auto& [name, list] : model.features.lists) lists += list.size();
+  // With the gains, or under a scheme its mask and CompiledModel::SchemeTransitions.
+  const size_t matrices = kFormsOfTransitions * (model.info.scheme_enforced ? 2 : 1) + 1;
+  return BytesOf(model.weights.states) + BytesOf(model.weights.edges) +
+         model.weights.vector_matrix.size_bytes() + kCopiesOfList * lists +
+         matrices * BytesOfMatrix(model.info);
+}
+
 }  // namespace
 
 Passes::Passes(const Options& options, bool is_constrained)
@@ -80,26 +96,27 @@ size_t CostModel::ScratchBytes(const Options& options, const SequenceSize& size)
   return table_bytes + matrices * scorer.transitions().cells() * sizeof(float) +
          size.positions * (keys.per_position + kGrowth * sizeof(std::string_view) +
                            (passes.named_features ? tagging_keys_.per_position : 0)) +
-         size.bytes * keys.per_byte +
+         keys.ForText(size.bytes, size.positions) +
          size.features * kGrowth * sizeof(Key) * (passes.named_features ? 2 : 1) +
          causes * kGrowth * kBytesOfCause + ResultBytes(options, size.positions);
 }
 
 size_t BytesOf(const CompiledModel& model) {
-  // A list is held as text and as a table, of about this many times its size.
-  constexpr size_t kCopiesOfList = 6;
-  const Model& stored = model.model();
   const Scorer& scorer = model.scorer();
-  size_t bytes = BytesOf(stored.weights.states) + BytesOf(stored.weights.edges) +
-                 stored.weights.vector_matrix.size_bytes() + scorer.cells().size() * sizeof(float) +
-                 kCopiesOfList * stored.splitting.chunk_rules.size();
-  // With the gains, or under a scheme its mask and CompiledModel::SchemeTransitions.
-  bytes += (kFormsOfTransitions * (model.info().scheme_enforced ? 2 : 1) + 1) *
-           scorer.transitions().cells() * sizeof(float);
+  size_t bytes = BytesBesideRows(model.model()) + scorer.cells().size() * sizeof(float);
   for (const KeyLines& table : scorer.tables()) bytes += table.count * KeyLines::kLineSize;
-  for (const auto& [name, list] : stored.features.lists) bytes += kCopiesOfList * list.size();
   for (const auto& part : {model.splitting().words, model.splitting().sentences})
     bytes += part ? BytesOf(*part) : 0;
+  return bytes;
+}
+
+size_t BytesToCompile(const Model& model) {
+  // Its cells, with their offsets or padding; the name index's room does for the key table.
+  constexpr size_t kPerWeight = 3 * sizeof(float);
+  size_t bytes = BytesBesideRows(model) + model.weights.TrainedCount() * kPerWeight +
+                 2 * BytesOfMatrix(model.info);
+  for (const auto& part : {model.splitting.words, model.splitting.sentences})
+    bytes += part ? BytesToCompile(*part) : 0;
   return bytes;
 }
 

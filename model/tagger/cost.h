@@ -36,7 +36,7 @@ class CostModel {
   size_t ResultBytes(const Options& options, size_t positions) const;
   // Whether the size's `bytes` matter.
   bool CountsBytes(const Options& options) const {
-    return KeysFor(Passes(options, false)).per_byte != 0;
+    return KeysFor(Passes(options, false)).ForText(1, 1) != 0;
   }
 
  private:
@@ -52,5 +52,7 @@ class CostModel {
 
 // What a loaded model takes, with the indexes that it makes when they are first needed.
 size_t BytesOf(const CompiledModel& model);
+// About the most that it takes on the way there.
+size_t BytesToCompile(const Model& model);
 
 }  // namespace chaintag

@@ -1,7 +1,12 @@
 """Resident memory stays within the budget, and calls wait or are refused in the right way."""
 
+import contextlib
+import http.client
 import json
+import queue
 import re
+import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -115,7 +120,7 @@ def test_no_option_takes_it_past_the_budget(entities, serve, options):
 def test_a_huge_token_leaves_nothing_behind(entities, serve, budget):
     server = serve("--models", entities, *FLAGS, "--max-memory", budget)
     request = TagRequest(sequences=[{"tokens": ["Ab" * 5_000_000]}])
-    assert ("answered" in at_once(server, request, 4)) == (budget == POD_BUDGET)
+    assert "answered" in at_once(server, request, 4)
     assert server.memory("VmHWM") < budget
     wait_for(lambda: server.memory() < 80 << 20)
 
@@ -135,7 +140,14 @@ def test_the_word_caches_of_many_models_share_the_budget(tmp_path, entities, ser
 def test_requests_that_grpc_is_still_receiving_are_bounded(entities, serve):
     server = serve("--models", entities, "--max-memory", 2 * SMALL_BUDGET)
     request = TagRequest(sequences=[{"text": "We", "id": "x" * (1 << 20)}] * 30)
+    requests = queue.Queue()
+    bystander = server.stream(iter(requests.get, None))
+    requests.put(request_for("We"))
+    next(bystander)
     assert "too large" not in at_once(server, request, 40)
+    requests.put(request_for("We"))
+    requests.put(None)
+    assert len(list(bystander)) == 1
     assert server.memory("VmHWM") < 2 * SMALL_BUDGET
     assert at_once(server, request, 1) == ["answered"]
 
@@ -146,3 +158,48 @@ def test_a_model_that_cannot_fit_is_refused_and_the_rest_serve(tmp_path, entitie
     with_labels(tmp_path / "b.ctag", 3000)
     wait_for(lambda: "--max-memory" in json.dumps(server.models()))
     assert server.tag(request_for(SENTENCE)).results[0].labels == SENTENCE_LABELS
+    assert server.memory("VmHWM") < 100 << 20
+
+
+def test_a_damaged_model_takes_no_room_from_calls(tmp_path, entities, serve):
+    write(tmp_path / "a.ctag", entities.read_bytes())
+    size = 50 << 20
+    header = entities.read_bytes()[:16] + size.to_bytes(8, "little")
+    write(tmp_path / "b.ctag", header.ljust(size, b"x"))
+    server = serve("--models", tmp_path, "--max-memory", SMALL_BUDGET, "--watch-interval", 0)
+    for _ in range(10):
+        server.process.send_signal(signal.SIGHUP)
+        assert at_once(server, request_for("We go . " * 20_000), 2) == ["answered"] * 2
+
+
+def test_a_large_call_gets_its_turn_among_medium_ones(wide, serve):
+    server = serve("--models", wide, "--max-memory", SMALL_BUDGET, "--threads", 2)
+    finished = threading.Event()
+
+    def keep_busy():
+        while not finished.is_set():
+            server.tag.future(request_for("x " * 8000, confidence=True)).exception()
+
+    with ThreadPoolExecutor() as pool:
+        for _ in range(3):
+            pool.submit(keep_busy)
+        try:
+            wait_for(lambda: server.metric("chaintag_queued_calls") >= 2)
+            call = server.tag.future(request_for("x " * 29_000, confidence=True))
+            assert outcome(call) == "answered"
+        finally:
+            finished.set()
+
+
+def test_idle_http_connections_hold_little(entities, serve):
+    server = serve("--models", entities)
+    body = json.dumps({"sequences": [{"text": "We" + " " * 70_000}]})
+    with contextlib.ExitStack() as stack:
+        for turn in range(600):
+            connection = http.client.HTTPConnection("127.0.0.1", server.http_port)
+            stack.callback(connection.close)
+            connection.request("POST", "/v1/tag", body)
+            connection.getresponse().read()
+            if turn == 99:
+                before = server.memory()
+        assert server.memory() - before < 500 * (16 << 10)

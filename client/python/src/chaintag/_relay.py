@@ -20,27 +20,28 @@ if hasattr(os, "register_at_fork"):
 
 
 def _start() -> "subprocess.Popen[bytes]":
+    # It imports from where this process does, and not from the working folder.
+    code = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as it; it.serve()"
     return subprocess.Popen(
-        [multiprocessing.spawn.get_executable(), "-c", f"import {__name__} as it; it.serve()"],
+        [multiprocessing.spawn.get_executable(), "-c", code, *sys.path],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         start_new_session=True,
     )
 
 
 def call(target: Target, method: str, request: bytes) -> bytes | Failure:
     try:
-        relay = _idle.pop()
+        relay, if_lost = _idle.pop(), "UNAVAILABLE"
     except IndexError:
-        relay = _start()
+        relay, if_lost = _start(), "INTERNAL"
     assert relay.stdin and relay.stdout
     try:
         pickle.dump((target, method, request), relay.stdin)
         relay.stdin.flush()
         reply: bytes | Failure = pickle.load(relay.stdout)
     except (EOFError, OSError):
-        return Failure("INTERNAL", "the helper that calls for a forked process has ended")
+        return Failure(if_lost, "the helper that calls for a forked process has ended")
     except BaseException:
         relay.kill()
         raise
