@@ -197,8 +197,22 @@ TEST_P(LatticeTest, SkippingHopelessLabelsKeepsTheBestPath) {
     for (std::vector<double>& row : chain.states) {
       for (double& score : row) score *= 4;
     }
+    // Labels are skipped only where every transition is shared and possible.
+    chain.edges.resize(1);
+    for (std::vector<double>& row : chain.edges[0])
+      std::replace(row.begin(), row.end(), kImpossible, -3.0);
+    const TestLattice built(chain);
+    const float* gains = built.lattice.transitions->gains();
+    ASSERT_NE(gains, nullptr);
+    const std::vector<double>& first = chain.states[0];
+    const size_t leader = std::max_element(first.begin(), first.end()) - first.begin();
+    size_t hopeless = 0;
+    for (size_t label = 0; label < first.size(); ++label)
+      hopeless +=
+          first[label] + gains[leader * built.lattice.stride() + label] < first[leader] ? 1 : 0;
+    EXPECT_GT(hopeless, first.size() / 2);
     std::vector<Label> best;
-    ASSERT_TRUE(Viterbi().Run(TestLattice(chain).lattice, best).ok());
+    ASSERT_TRUE(Viterbi().Run(built.lattice, best).ok());
     EXPECT_EQ(chain.Score(best), chain.BestScore());
   }
 }

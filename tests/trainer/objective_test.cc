@@ -53,12 +53,35 @@ class ObjectiveTest : public OnEachTarget {
       const TrainingData data = Must(ReadTrainingData(options, nullptr));
       ASSERT_TRUE(data.model.info.scheme_enforced);
       ThreadTeam team(2);
-      Problem problem =
-          Must(Problem::Build(data, Split::WithDev(data).training, {}, options, nullptr, team));
-      Objective objective(problem, problem.training(), 0.3, team);
+      // Two of them are pulled towards an earlier model.
+      Problem problem = Must(PoseProblem(data, Split::WithDev(data), options, nullptr, {}, team));
+      if (seed % 3 == 0) {
+        std::vector<float> anchor(problem.size());
+        for (float& weight : anchor) weight = static_cast<float>(random.Score(0.5));
+        Model earlier = data.model;
+        earlier.weights = problem.WeightsAt(anchor);
+        problem = Must(PoseProblem(data, Split::WithDev(data), options, &earlier, {}, team));
+      }
+      Objective objective(problem, problem.training(), seed % 3 == 0 ? 0.003 : 0.3, team);
       std::vector<float> weights(objective.size());
       for (float& weight : weights) weight = static_cast<float>(random.Score(0.7));
       check(objective, weights, random);
+    }
+  }
+
+  // For one weight in `every`.
+  static void ExpectGradientsMatch(Objective& objective, std::vector<float> weights, size_t every) {
+    std::vector<float> gradient(weights.size());
+    std::vector<float> unused(weights.size());
+    objective.Evaluate(weights, gradient);
+    ASSERT_GT(weights.size(), every);
+    for (size_t i = 0; i < weights.size(); i += every) {
+      weights[i] += kStep;
+      const double above = objective.Evaluate(weights, unused);
+      weights[i] -= 2 * kStep;
+      const double below = objective.Evaluate(weights, unused);
+      weights[i] += kStep;
+      ASSERT_NEAR(gradient[i], (above - below) / (2 * kStep), 3e-3) << "weight " << i;
     }
   }
 
@@ -67,19 +90,33 @@ class ObjectiveTest : public OnEachTarget {
 RUN_ON_EACH_TARGET(ObjectiveTest);
 
 TEST_P(ObjectiveTest, TheGradientMatchesFiniteDifferences) {
-  OnEachProblem([](Objective& objective, std::vector<float> weights, Random& /*random*/) {
-    std::vector<float> gradient(weights.size());
-    std::vector<float> unused(weights.size());
-    objective.Evaluate(weights, gradient);
-    for (size_t i = 0; i < weights.size(); ++i) {
-      weights[i] += kStep;
-      const double above = objective.Evaluate(weights, unused);
-      weights[i] -= 2 * kStep;
-      const double below = objective.Evaluate(weights, unused);
-      weights[i] += kStep;
-      ASSERT_NEAR(gradient[i], (above - below) / (2 * kStep), 3e-3) << "weight " << i;
-    }
+  OnEachProblem([](Objective& objective, const std::vector<float>& weights, Random& /*random*/) {
+    ExpectGradientsMatch(objective, weights, 1);
   });
+}
+
+TEST_P(ObjectiveTest, TheGradientOfSparseRowsMatchesFiniteDifferences) {
+  spdlog::set_level(spdlog::level::err);
+  Random random(0);
+  // Each word has a few of 200 labels.
+  std::string text;
+  for (size_t label = 0; label < 200; ++label)
+    text += fmt::format("w{} L{}\n{}", random.Below(80), label, label % 4 == 3 ? "\n" : "");
+  const TemporaryFolder folder;
+  TrainOptions options;
+  options.data = {folder.Write("data.txt", text)};
+  options.template_text = "Ua:%x[0,0]\nUb:%x[-1,0]\nUc:%x[1,0]\nBd:%x[0,0]\n";
+  options.tokenizer = NamedTokenizer{Tokenizer::kWhitespace};
+  const TrainingData data = Must(ReadTrainingData(options, nullptr));
+  ThreadTeam team(1);
+  Problem problem = Must(PoseProblem(data, Split::WithDev(data), options, nullptr, {}, team));
+  const std::span<const Hit> hits = problem.training()[0].hits.loose();
+  ASSERT_TRUE(
+      std::any_of(hits.begin(), hits.end(), [](const Hit& hit) { return hit.row.sparse(); }));
+  Objective objective(problem, problem.training(), 0.3, team);
+  std::vector<float> weights(objective.size());
+  for (float& weight : weights) weight = static_cast<float>(random.Score(2));
+  ExpectGradientsMatch(objective, weights, 13);
 }
 
 TEST_P(ObjectiveTest, TheHessianProductMatchesFiniteDifferences) {
