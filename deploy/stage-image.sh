@@ -9,4 +9,4 @@ deploy/build-on-conda.sh -DCMAKE_INSTALL_RPATH='$ORIGIN/../lib/chaintag'
 tools=$(deploy/conda-env.sh deploy/image-libraries.txt)
 cmake --install build-conda --component programs --prefix "$1" --strip >/dev/null
 ldd build-conda/bin/* | awk -v own="${tools%/bin}/" 'index($3, own) == 1 && !seen[$1]++ { print $3 }' |
-  xargs install -D --strip --strip-program="$(echo "$tools"/*-strip)" --target-directory="$1/lib/chaintag"
+  xargs install -D --strip --target-directory="$1/lib/chaintag"

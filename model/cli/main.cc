@@ -154,11 +154,11 @@ int Main(int argc, char** argv) {
                                ->allow_extra_args(false)
                                ->check(Between(0, kMany))
                                ->capture_default_str();
-  tune_line.add_option("--l2", grid.l2s, "The values to try")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(Between(0, kMany))
-      ->capture_default_str();
+  const CLI::Option* l2s = tune_line.add_option("--l2", grid.l2s, "The values to try")
+                               ->delimiter(',')
+                               ->allow_extra_args(false)
+                               ->check(Between(0, kMany))
+                               ->capture_default_str();
   tune_line.add_option("--folds", grid.folds, "For cross-validation, if there is no --dev")
       ->check(Between(2, 100))
       ->capture_default_str()
@@ -168,6 +168,8 @@ int Main(int argc, char** argv) {
       throw CLI::ValidationError("--algorithm",
                                  "only lbfgs, newton and sgd have a penalty to tune");
     if (l1s->empty() && train.options.algorithm != Algorithm::kLbfgs) grid.l1s = {0};
+    // The new data alone cannot show what a weaker pull would forget.
+    if (l2s->empty() && !train.init.empty()) grid.l2s = {0.15, 0.5, 1.5};
     train.options.l1 = *std::max_element(grid.l1s.begin(), grid.l1s.end());
     train.options.l2 = *std::max_element(grid.l2s.begin(), grid.l2s.end());
     train.tune = grid;

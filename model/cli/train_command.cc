@@ -100,9 +100,10 @@ absl::Status SetAside(const std::string& path, std::string_view why) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<Checkpoint>> CheckpointOf(const JobIdentity& job,
-                                                       const std::string& path) {
-  absl::StatusOr<Checkpoint> found = ReadCheckpoint(path);
+// Sets aside any other, which this job would overwrite.
+absl::StatusOr<std::optional<Resumption>> FindCheckpointOf(const JobIdentity& job,
+                                                           const std::string& path, bool resumes) {
+  const absl::StatusOr<Checkpoint> found = ReadCheckpoint(path);
   if (absl::IsInvalidArgument(found.status()) || absl::IsDataLoss(found.status())) {
     CHAINTAG_TRY(SetAside(path, MessageOf(found.status())));
     return std::nullopt;
@@ -113,9 +114,10 @@ absl::StatusOr<std::optional<Checkpoint>> CheckpointOf(const JobIdentity& job,
         path, fmt::format("{} is from another job, which differs in {}", path, differences)));
     return std::nullopt;
   }
-  spdlog::info("{} is from this job; resuming it after {}", path,
+  spdlog::info("{} is from this job; {} it after {}", path,
+               resumes ? "resuming" : "--resume would go on from",
                Counted(found->iterations, "iteration"));
-  return *std::move(found);
+  return resumes ? std::optional(Resumption{path, found->stage}) : std::nullopt;
 }
 
 // Holds room on the disk while the job runs, for whichever of its files it ends with.
@@ -146,8 +148,8 @@ absl::Status TrainCommand::Run() const {
   const std::string checkpoint = model + ".checkpoint";
   std::error_code no_checkpoint;
   const bool has_checkpoint = std::filesystem::exists(checkpoint, no_checkpoint);
-  if (has_checkpoint && !resume)
-    spdlog::info("{} is from an unfinished job; --resume would go on from it", checkpoint);
+  if (resume && std::filesystem::equivalent(init, checkpoint, no_checkpoint))
+    return Invalid("{}: --init cannot be the file that --resume reads; copy it first", init);
   std::optional<Model> earlier;
   if (!init.empty()) {
     CHAINTAG_ASSIGN(earlier, ReadModel(init));
@@ -184,10 +186,10 @@ absl::Status TrainCommand::Run() const {
     chosen.l1 = tuning.trials[tuning.best].penalty.l1;
     chosen.l2 = tuning.trials[tuning.best].penalty.l2;
   }
-  std::optional<Checkpoint> resumed;
-  if (has_checkpoint && resume) {
+  std::optional<Resumption> resumed;
+  if (has_checkpoint) {
     const JobIdentity job = IdentityOf(data, chosen, ChoosePenalty(chosen, data, start), start);
-    CHAINTAG_ASSIGN(resumed, CheckpointOf(job, checkpoint));
+    CHAINTAG_ASSIGN(resumed, FindCheckpointOf(job, checkpoint, resume));
   }
   const absl::StatusOr<Trained> outcome =
       Train(data, chosen, start, hooks, resumed ? &*resumed : nullptr);

@@ -52,7 +52,7 @@ absl::StatusOr<DataFile> DataFile::Open(const std::string& path, const DataOptio
   absl::StatusOr<std::unique_ptr<Syntax>> syntax =
       kMakers[static_cast<size_t>(format)](options, purpose);
   CHAINTAG_TRY(At(reader.name(), syntax.status()));
-  DataFile file(std::move(reader), format, *std::move(syntax));
+  DataFile file(std::move(reader), format, *std::move(syntax), purpose.memory);
   CHAINTAG_TRY(file.Settle());
   return file;
 }
@@ -93,6 +93,14 @@ absl::StatusOr<bool> DataFile::NextBlock(Block& block) {
   while (end == 0) {
     const size_t searched = text.size();
     CHAINTAG_TRY(CheckSize(searched, pending_line_));
+    // Each cell of a few bytes gets several views.
+    constexpr size_t kParsedPerByte = 32;
+    if (searched > memory_ / kParsedPerByte) {
+      return At(
+          name(), pending_line_,
+          TooLarge("one sequence needs more memory than the {} MiB that there are{}", memory_ >> 20,
+                   syntax_->HasSequencePerLine() ? "" : "; a blank line ends a sequence"));
+    }
     CHAINTAG_ASSIGN(const bool more, reader_.ReadMore(text));
     if (!more && text.empty()) return false;
     ends_in_blank_line_ = more;

@@ -48,8 +48,8 @@ class DataFile {
                                        absl::FunctionRef<absl::Status(const Record&)> use);
 
  private:
-  DataFile(TextReader reader, Format format, std::unique_ptr<Syntax> syntax)
-      : reader_(std::move(reader)), format_(format), syntax_(std::move(syntax)) {}
+  DataFile(TextReader reader, Format format, std::unique_ptr<Syntax> syntax, size_t memory)
+      : reader_(std::move(reader)), format_(format), syntax_(std::move(syntax)), memory_(memory) {}
 
   absl::Status Settle();
   absl::StatusOr<bool> NextBlock(Block& block);
@@ -58,6 +58,7 @@ class DataFile {
   TextReader reader_;
   Format format_;
   std::unique_ptr<Syntax> syntax_;
+  size_t memory_;
   Block first_block_;    // Read by Settle, and given out first.
   std::string pending_;  // The start of a sequence whose end has not been read.
   size_t pending_line_ = 1;

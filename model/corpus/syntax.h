@@ -33,6 +33,7 @@ struct Purpose {
   const ModelInfo* model = nullptr;  // Null in training.
   bool needs_labels = true;
   const InputSpec* earlier_input = nullptr;  // Of the model that training starts from.
+  size_t memory = SIZE_MAX;  // A sequence that could not be parsed in this many bytes is refused.
 
   std::string UsualLabelColumn() const {
     return model != nullptr           ? model->input.label_column

@@ -50,9 +50,22 @@ Buffer<float> StiffnessFrom(std::span<const WeightUse> uses) {
   stiffness.reserve(uses.size());
   for (const WeightUse& use : uses) {
     const float share = std::max(0.0F, use.feature - 1) / (positions + kUnseenPositions);
-    stiffness.push_back(1 + kForFeatureEverywhere * share);
+    stiffness.push_back(use.was_possible ? 1 + kForFeatureEverywhere * share : 1);
   }
   return stiffness;
+}
+
+// A few corrections are learned by small margins, which must hold under the bias that the model
+// keeps. Much data has margins to spare, and would only learn to cancel the bias.
+Array<float> BiasToWithstand(const Model& init, const TrainingData& data) {
+  constexpr float kFewPositions = 10'000;
+  std::vector<float> bias(data.model.info.labels.size());
+  std::transform(init.weights.bias.begin(), init.weights.bias.end(), bias.begin(),
+                 [&](float amount) {
+                   return amount * kFewPositions /
+                          (kFewPositions + static_cast<float>(data.training_positions));
+                 });
+  return Array<float>(std::move(bias));
 }
 
 }  // namespace
@@ -72,6 +85,7 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const
     if (is_anchor) {
       problem.anchor_ = problem.initial_.Flatten();
       problem.stiffness_ = StiffnessFrom(chosen.uses);
+      if (!options.bias) problem.initial_.bias = BiasToWithstand(*init, data);
     }
     problem.variances_.reserve(chosen.uses.size());
     problem.inverse_mean_squares_.reserve(chosen.uses.size());

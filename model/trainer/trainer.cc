@@ -30,10 +30,24 @@ bool HaveSameLayout(const Weights& a, const Weights& b) {
   return a.TrainedCount() == b.TrainedCount() && same(a.states, b.states) && same(a.edges, b.edges);
 }
 
+// If nearly all of the data's labels are new, it is for another task, and the earlier weights are
+// only a place to start.
+bool PullsTowards(const Model* init, const TrainingData& data, const TrainOptions& options) {
+  if (init == nullptr || !FitsLikelihood(options.algorithm)) return false;
+  size_t new_labels = 0;
+  for (size_t index = 0; index < data.training_count; ++index) {
+    for (size_t position = 0; position < data.examples[index].length; ++position) {
+      const std::span<const Label> labels = data.examples.LabelsAt(data.examples[index], position);
+      new_labels += !labels.empty() && labels[0] >= init->info.labels.size() ? 1 : 0;
+    }
+  }
+  return 4 * new_labels <= 3 * data.training_positions;
+}
+
 class Job {
  public:
   Job(TrainingData& data, const TrainOptions& options, const Model* init, const TrainHooks& hooks,
-      const Checkpoint* resumed)
+      const Resumption* resumed)
       : data_(data),
         options_(options),
         init_(init),
@@ -47,10 +61,11 @@ class Job {
     const Split split = Split::WithDev(data_);
     const bool has_dev = !split.held_out.empty();
     std::optional<Model> rehearsal;
-    if (resumed_ != nullptr && resumed_->stage == Stage::kFinal) {
-      const Array<float>& bias = resumed_->model.weights.bias;
-      adjustment_ = {resumed_->temperature, {bias.begin(), bias.end()}};
-    } else if (!has_dev && (outside_ || !FitsLikelihood(options_.algorithm))) {
+    if (init_ != nullptr && FitsLikelihood(options_.algorithm) &&
+        !PullsTowards(init_, data_, options_))
+      spdlog::info("nearly all the labels are new, so the earlier weights are only a start");
+    const bool has_rehearsed = resumed_ != nullptr && resumed_->stage == Stage::kFinal;
+    if (!has_rehearsed && !has_dev && (outside_ || !FitsLikelihood(options_.algorithm))) {
       CHAINTAG_ASSIGN(rehearsal, Rehearse());
     }
     Trained trained;
@@ -175,17 +190,20 @@ class Job {
   }
 
   // Where the optimiser begins, and after how many iterations.
-  std::pair<Buffer<float>, size_t> StartOf(const Problem& problem, Stage stage) {
+  absl::StatusOr<Optimum> StartOf(const Problem& problem, Stage stage) {
     if (resumed_ == nullptr || resumed_->stage != stage)
-      return {problem.PointOf(problem.initial()), 0};
-    if (!HaveSameLayout(resumed_->model.weights, problem.initial())) {
-      spdlog::warn("the checkpoint is from another version of chaintag, so the job starts afresh");
-      return {problem.PointOf(problem.initial()), 0};
+      return Optimum{problem.PointOf(problem.initial())};
+    CHAINTAG_ASSIGN(Checkpoint checkpoint, ReadCheckpoint(resumed_->path));
+    const Weights& weights = checkpoint.model.weights;
+    if (checkpoint.job != identity_ || !HaveSameLayout(weights, problem.initial())) {
+      return Invalid("{}: it has changed, or is from another version of chaintag. Remove it",
+                     resumed_->path);
     }
-    if (options_.patience != 0) best_ = resumed_->best;
-    Buffer<float> point = problem.PointOf(resumed_->model.weights);
-    for (float& weight : point) weight *= resumed_->temperature;
-    return {std::move(point), resumed_->iterations};
+    adjustment_ = {checkpoint.temperature, {weights.bias.begin(), weights.bias.end()}};
+    if (options_.patience != 0) best_ = std::move(checkpoint.best);
+    Optimum start{.weights = problem.PointOf(weights), .iterations = checkpoint.iterations};
+    for (float& weight : start.weights) weight *= checkpoint.temperature;
+    return start;
   }
 
   void MakeCheckpoint(const Problem& problem, Stage stage, size_t iterations,
@@ -196,7 +214,7 @@ class Job {
   }
 
   absl::StatusOr<Optimum> Fit(Problem& problem, Stage stage, double tolerance) {
-    auto [start, earlier] = StartOf(problem, stage);
+    CHAINTAG_ASSIGN(Optimum start, StartOf(problem, stage));
     bool is_interrupted = false;
     const auto monitor = [&](size_t iteration, double objective, std::span<const float> point) {
       TrainProgress progress{stage == Stage::kFinal ? "" : "on nine tenths", iteration, objective};
@@ -212,7 +230,7 @@ class Job {
     Optimum optimum = Optimize(
         {problem, options_.algorithm, penalty_, tolerance,
          options_.max_iterations.value_or(DefaultIterations(options_.algorithm)), team_, monitor},
-        std::move(start), earlier);
+        std::move(start.weights), start.iterations);
     if (!is_interrupted) return optimum;
     return absl::CancelledError(
         fmt::format("interrupted after {}", Counted(optimum.iterations, "iteration")));
@@ -269,7 +287,7 @@ class Job {
   const TrainOptions& options_;
   const Model* init_;
   const TrainHooks& hooks_;
-  const Checkpoint* resumed_;
+  const Resumption* resumed_;
   const Penalty penalty_;
   ThreadTeam team_;
   std::optional<Label> outside_;  // Set if its bias is to be fitted.
@@ -314,24 +332,24 @@ Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, con
   constexpr double kL2FromModel = 0.15;
   // CRFsuite's defaults, unless the template has its own.
   const Template lines = ParseTemplate(data.model.features.text, "").value_or(Template());
-  const Penalty usual{lines.l1.value_or(0), init != nullptr ? kL2FromModel : lines.l2.value_or(1)};
+  const Penalty usual{lines.l1.value_or(0),
+                      PullsTowards(init, data, options) ? kL2FromModel : lines.l2.value_or(1)};
   if (!FitsLikelihood(options.algorithm)) return {};
   return {options.l1.value_or(options.algorithm == Algorithm::kLbfgs ? usual.l1 : 0),
           options.l2.value_or(usual.l2)};
 }
 
 absl::StatusOr<Trained> Train(TrainingData& data, const TrainOptions& options, const Model* init,
-                              const TrainHooks& hooks, const Checkpoint* resumed) {
+                              const TrainHooks& hooks, const Resumption* resumed) {
   return Job(data, options, init, hooks, resumed).Run();
 }
 
 absl::StatusOr<Problem> PoseProblem(const TrainingData& data, const Split& split,
                                     const TrainOptions& options, const Model* init,
                                     const TrainHooks& hooks, ThreadTeam& team, const Model* start) {
-  CHAINTAG_ASSIGN(
-      Problem problem,
-      Problem::Build(data, split.training, split.held_out, options, init != nullptr ? init : start,
-                     team, init != nullptr && FitsLikelihood(options.algorithm)));
+  CHAINTAG_ASSIGN(Problem problem, Problem::Build(data, split.training, split.held_out, options,
+                                                  init != nullptr ? init : start, team,
+                                                  PullsTowards(init, data, options)));
   if (hooks.sized) {
     Model whole = data.model;
     whole.weights = problem.initial();

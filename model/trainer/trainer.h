@@ -30,6 +30,13 @@ struct TrainHooks {
   bool IsInterrupted() const { return interrupted && interrupted(); }
 };
 
+// A checkpoint of the same job. It is read when its weights are needed, so that it adds nothing to
+// the job's peak of memory.
+struct Resumption {
+  std::string path;
+  Stage stage;
+};
+
 struct Trained {
   Model model;
   Penalty penalty;
@@ -48,9 +55,8 @@ absl::Status CheckTrainOptions(const TrainOptions& options);
 Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, const Model* init);
 
 // Trains on `data`, which was read with the same options and `init`, and uses up its features.
-// `resumed` is null, or a checkpoint of the same job.
 absl::StatusOr<Trained> Train(TrainingData& data, const TrainOptions& options, const Model* init,
-                              const TrainHooks& hooks, const Checkpoint* resumed = nullptr);
+                              const TrainHooks& hooks, const Resumption* resumed = nullptr);
 
 // Splits the training examples: those of one of `folds` runs of adjacent examples are held out.
 struct Split {

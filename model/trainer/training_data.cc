@@ -52,7 +52,8 @@ class Reader {
     CHAINTAG_ASSIGN(
         DataFile file,
         DataFile::Open(path, options_.reading,
-                       {.earlier_input = init_ != nullptr ? &init_->info.input : nullptr}));
+                       {.earlier_input = init_ != nullptr ? &init_->info.input : nullptr,
+                        .memory = guard_.limit()}));
     const Examples& examples = builder_.examples();
     const size_t before = examples.size();
     const size_t annotated_before = annotated_.size();

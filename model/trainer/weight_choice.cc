@@ -20,7 +20,9 @@ class TableChooser {
         data_(data),
         options_(options),
         labels_(data.model.info.labels.size()),
-        outcomes_(kind == FeatureKind::kState ? labels_ : labels_ * labels_) {
+        outcomes_(kind == FeatureKind::kState ? labels_ : labels_ * labels_),
+        old_labels_(init != nullptr ? init->info.labels.size() : 0),
+        has_old_lines_(init != nullptr && init->features.text == data.model.features.text) {
     AddTransitions(sightings);
     AddEntries(sightings, team);
     if (init != nullptr) AddInherited(*init);
@@ -41,7 +43,10 @@ class TableChooser {
       const float mean_square = feature.squares > 0 ? feature.squares / feature.weighted : 1;
       const auto add = [&](const Tally& tally) {
         builder.AddWeight(tally.outcome, tally.initial);
-        uses.push_back({tally.count, feature.weighted, mean_square});
+        const bool has_old_labels =
+            tally.outcome % labels_ < old_labels_ && tally.outcome / labels_ < old_labels_;
+        uses.push_back({tally.count, feature.weighted, mean_square,
+                        has_old_labels && (feature.is_inherited || has_old_lines_)});
       };
       if (HasAll(feature)) {
         auto tally = merged_.begin();
@@ -109,7 +114,6 @@ class TableChooser {
   void AddInherited(const Model& init) {
     FeatureCounts& counts = NewCounts();
     const FeatureTable& table = init.weights.Table(kind_);
-    const size_t old_labels = init.info.labels.size();
     const std::vector<std::string_view> prefixes = Prefixes();
     for (size_t feature = 0; feature < table.size(); ++feature) {
       const std::string name = table.Name(feature);
@@ -120,7 +124,7 @@ class TableChooser {
       for (size_t weight = table.Begin(feature); weight < table.End(feature); ++weight) {
         const uint32_t outcome = table.Outcome(feature, weight);
         merged_.push_back(
-            {static_cast<uint32_t>(outcome / old_labels * labels_ + outcome % old_labels), 0,
+            {static_cast<uint32_t>(outcome / old_labels_ * labels_ + outcome % old_labels_), 0,
              table.weights[weight]});
       }
       counts.AddInherited({.prefix = table.prefixes[table.entries[feature].prefix],
@@ -211,12 +215,14 @@ class TableChooser {
   const TrainOptions& options_;
   const size_t labels_;
   const size_t outcomes_;
+  const size_t old_labels_;
+  const bool has_old_lines_;
   std::deque<FeatureCounts> counts_;
   std::vector<Tally> merged_;
 };
 
 absl::Status CheckMemory(const TrainingData& data, const TrainOptions& options, size_t weights,
-                         size_t occurrences) {
+                         size_t occurrences, bool has_init) {
   size_t longest = 0;
   for (size_t index = 0; index < data.examples.size(); ++index)
     longest = std::max(longest, data.examples[index].length);
@@ -225,9 +231,9 @@ absl::Status CheckMemory(const TrainingData& data, const TrainOptions& options, 
   // in the model and in the optimiser's vectors. A thread holds six numbers a label for its longest
   // sequence.
   const size_t cells = options.weights == WeightSet::kAll ? 2 : 3;
-  const size_t floats =
-      weights * (cells * (1 + options.threads) + 4 + VectorsKeptBy(options.algorithm)) +
-      options.threads * StrideFor(labels) * (6 * longest + 8 * labels);
+  const size_t floats = weights * (cells * (1 + options.threads) + (has_init ? 8 : 4) +
+                                   VectorsKeptBy(options.algorithm)) +
+                        options.threads * StrideFor(labels) * (6 * longest + 8 * labels);
   const size_t need = ResidentMemory() + floats * sizeof(float) + occurrences * sizeof(Hit);
   const size_t limit = MemoryGuard(options).limit();
   constexpr size_t kMostWeights = size_t{1} << 30;
@@ -269,7 +275,7 @@ absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data,
   TableChooser states(FeatureKind::kState, data, options, *sightings, init, team);
   TableChooser edges(FeatureKind::kEdge, data, options, *sightings, init, team);
   const size_t count = states.WeightCount() + edges.WeightCount() + (dimension + 2) * labels;
-  CHAINTAG_TRY(CheckMemory(data, options, count, sightings->sightings.size()));
+  CHAINTAG_TRY(CheckMemory(data, options, count, sightings->sightings.size(), init != nullptr));
   // Only counting needs them, and what follows is when memory peaks.
   sightings.reset();
 
@@ -289,6 +295,9 @@ absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data,
   chosen.uses.insert(chosen.uses.end(), 2 * weights.start.size(), spread_evenly(training.size()));
   chosen.uses.insert(chosen.uses.end(), weights.vector_matrix.size(),
                      spread_evenly(data.training_positions));
+  const size_t first_dense = weights.states.weights.size() + weights.edges.weights.size();
+  for (size_t weight = first_dense; init != nullptr && weight < chosen.uses.size(); ++weight)
+    chosen.uses[weight].was_possible = (weight - first_dense) % labels < init->info.labels.size();
   return chosen;
 }
 

@@ -13,6 +13,8 @@ struct WeightUse {
   float with_label = 0;   // Weighted occurrences of its feature that have its label.
   float feature = 0;      // All occurrences of its feature. 0 if only the earlier model knows it.
   float mean_square = 1;  // Of the feature's values.
+  // Whether the earlier model could have had it: it has the label, and the line of the template.
+  bool was_possible = true;
 };
 
 struct ChosenWeights {

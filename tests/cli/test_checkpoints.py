@@ -43,9 +43,10 @@ def test_another_jobs_checkpoint_is_set_aside(seg, tmp_path, model):
     train(tmp_path / "fresh.ctag", ENTITIES)
     theirs = interrupt(model, *seg, "--tolerance", 0).read_bytes()
     released = (tmp_path / "fresh.ctag").read_bytes()
-    for number, content in enumerate([theirs, released, theirs[:1000]], 1):
+    cases = [(theirs, "--resume"), (released, "--resume"), (theirs[:999], "--resume"), (theirs,)]
+    for number, (content, *flags) in enumerate(cases, 1):
         write(tmp_path / "m.ctag.checkpoint", content)
-        assert "is set aside" in train(model, ENTITIES, "--resume")["log"]
+        assert "is set aside" in train(model, ENTITIES, *flags)["log"]
         assert model.read_bytes() == released
         assert (tmp_path / f"m.ctag.checkpoint.{number}").read_bytes() == content
 

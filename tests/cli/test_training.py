@@ -194,6 +194,24 @@ def test_a_few_corrections_are_learned_and_the_rest_is_kept(shared, english, tmp
     assert after["accuracy"] > before["accuracy"] - 0.002
 
 
+def test_a_warm_start_on_other_labels_beats_training_from_nothing(shared, english, tmp_path, model):
+    folder = shared / "data/ud-en-ewt"
+    blocks = (folder / "en_ewt-ud-dev.conllu").read_text().split("\n\n")
+    new = write(tmp_path / "new.conllu", "\n\n".join(blocks[:200]) + "\n\n")
+    scores = []
+    for flags in ([], ["--init", english]):
+        train(model, new, "--label-column", "XPOS", *flags)
+        scores.append(evaluate(model, folder / "en_ewt-ud-test.conllu")["accuracy"])
+    assert scores[1] > scores[0]
+
+
+def test_corrections_hold_under_the_earlier_models_bias(tmp_path, model):
+    train(tmp_path / "first.ctag", ENTITIES, "--bias", "O=-5")
+    train(model, EXAMPLES / "entities/test.txt", "--init", tmp_path / "first.ctag")
+    assert weights_of(model)["bias"]["O"] == -5
+    assert evaluate(model, EXAMPLES / "entities/test.txt")["accuracy"] == 1
+
+
 @pytest.mark.parametrize("algorithm", ["lbfgs", "newton", "sgd"])
 def test_a_strong_penalty_keeps_the_earlier_weights(tmp_path, model, algorithm):
     template = write(tmp_path / "t", "U:%x[0,0]\nB\n")
@@ -265,6 +283,14 @@ def test_a_job_is_refused_before_it_takes_more_than_it_may(shared, model, data, 
     done = run(need_program("time"), "-f", "%M", BIN / "chaintag", "train", *flags, status=1)
     assert f"there are {mebibytes} MiB" in done.stderr
     assert int(done.stderr.split()[-1]) < 1.05 * mebibytes * 1024
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer has memory of its own")
+def test_a_file_with_no_blank_lines_is_refused_within_its_memory(model):
+    command = ["-f", "%M", BIN / "chaintag", "train", "-", "-m", model, "--max-memory", "50M"]
+    done = run(need_program("time"), *command, stdin="word X\n" * 2_000_000, status=1)
+    assert "a blank line ends a sequence" in done.stderr
+    assert int(done.stderr.split()[-1]) < 50 * 1024
 
 
 @pytest.mark.parametrize(
