@@ -1,4 +1,5 @@
 #include <absl/container/flat_hash_map.h>
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/security/tls_credentials_options.h>
 
@@ -116,6 +117,8 @@ void SetLimits(const Settings& settings, grpc::ServerBuilder& builder) {
 class GrpcTransport final : public Transport {
  public:
   explicit GrpcTransport(Services& services) : services_(services) {
+    // It is never shut down, which after a large reply can take ten seconds and gains nothing.
+    grpc_init();
     // A client that reads slowly may have megabytes in its own buffers, and still be writing.
     LingerAfterGrpc(&services.lingerer, services.settings.io_timeout);
   }

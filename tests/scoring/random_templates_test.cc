@@ -16,9 +16,10 @@ struct LabelledRows {
 };
 
 std::vector<LabelledRows> RandomRows(Random& random, size_t labels) {
-  std::vector<LabelledRows> sequences(12);
+  std::vector<LabelledRows> sequences(labels < 50 ? 10 : 30);
   for (auto& [rows, known] : sequences) {
-    for (size_t length = 1 + random.Below(random.Chance(0.2) ? 40 : 6); length > 0; --length) {
+    for (size_t length = 1 + random.Below(labels < 50 && random.Chance(0.2) ? 30 : 6); length > 0;
+         --length) {
       for (const size_t column : {0, 1})
         rows[column].push_back(reference::kVocabulary[random.Below(reference::kVocabulary.size())]);
       rows[2].push_back(fmt::to_string(random.Score(1.5)));

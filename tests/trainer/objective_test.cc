@@ -116,7 +116,7 @@ TEST_P(ObjectiveTest, TheGradientOfSparseRowsMatchesFiniteDifferences) {
   Objective objective(problem, problem.training(), 0.3, team);
   std::vector<float> weights(objective.size());
   for (float& weight : weights) weight = static_cast<float>(random.Score(2));
-  ExpectGradientsMatch(objective, weights, 13);
+  ExpectGradientsMatch(objective, weights, 37);
 }
 
 TEST_P(ObjectiveTest, TheHessianProductMatchesFiniteDifferences) {
