@@ -4,4 +4,4 @@ chaintag_library(client
 
 chaintag_program(chaintag-client
   client_commands.cc main.cc
-  PRIVATE chaintag::cli chaintag::client nlohmann_json::nlohmann_json)
+  PRIVATE chaintag::console chaintag::client nlohmann_json::nlohmann_json)

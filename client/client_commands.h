@@ -3,7 +3,7 @@
 
 #include "client/load.h"
 #include "client/remote_model.h"
-#include "model/cli/tag_files.h"
+#include "model/console/tag_files.h"
 
 namespace chaintag {
 

@@ -4,8 +4,8 @@
 #include <csignal>
 
 #include "client/client_commands.h"
-#include "model/cli/console.h"
-#include "model/cli/flags.h"
+#include "model/console/console.h"
+#include "model/console/flags.h"
 #include "model/core/limits.h"
 #include "proto/convert.h"
 

@@ -15,9 +15,17 @@ endif()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/chaintag)
-foreach(name core lattice features corpus text scoring store tagger trainer interop)
+foreach(name core lattice features corpus text scoring store tagger eval dataset optimize trainer)
   install(TARGETS chaintag_${name} EXPORT chaintag-targets)
-  install(DIRECTORY model/${name} DESTINATION include/chaintag/model FILES_MATCHING PATTERN "*.h")
+endforeach()
+# tagger.h and train.h, with what they include.
+foreach(header
+    core/arena core/input_spec core/label_set core/limits core/memory_meter core/model_info core/names
+    core/options core/ragged core/result core/sequence core/status core/tokenization
+    corpus/data_options dataset/dataset_options features/presets tagger/compiled_model tagger/tagger
+    trainer/train)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES model/${header}.h DESTINATION include/chaintag/model/${folder})
 endforeach()
 install(EXPORT chaintag-targets NAMESPACE chaintag:: DESTINATION ${package_folder})
 write_basic_package_version_file(chaintag-config-version.cmake COMPATIBILITY SameMinorVersion)

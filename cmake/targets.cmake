@@ -26,7 +26,9 @@ endfunction()
 function(chaintag_library name)
   add_library(chaintag_${name} STATIC)
   add_library(chaintag::${name} ALIAS chaintag_${name})
-  set_target_properties(chaintag_${name} PROPERTIES EXPORT_NAME ${name})
+  set_target_properties(chaintag_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  # Nothing replaces a library's functions at run time, so they can still be inlined.
+  target_compile_options(chaintag_${name} PRIVATE -fno-semantic-interposition)
   target_include_directories(chaintag_${name} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/chaintag>)
   target_compile_features(chaintag_${name} PUBLIC cxx_std_20)

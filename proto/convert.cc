@@ -159,20 +159,18 @@ absl::Status FromProto(const v1::Options& message, Options& options) {
   if (!v1::Options::Decoding_IsValid(message.decoding()))
     return Invalid("decoding must be VITERBI or POSTERIOR");
   options = {.decoding = message.decoding() == v1::Options::POSTERIOR ? Decoding::kPosterior
-                                                                      : Decoding::kViterbi,
-             .spans = !message.has_spans() || message.spans(),
-             .utf16_offsets = message.utf16_offsets(),
-             .sentences = message.sentences(),
-             .confidence = message.confidence(),
-             .marginals = message.marginals(),
-             .edge_marginals = message.edge_marginals(),
-             .score = message.score(),
-             .explain = message.explain(),
-             .coverage = message.coverage(),
-             .nbest = message.nbest(),
-             .marginal_selection = {message.marginal_threshold(), message.marginal_top_k()},
-             .edge_selection = {message.edge_threshold(), message.edge_top_k()},
-             .bias = {}};
+                                                                      : Decoding::kViterbi};
+  const google::protobuf::Reflection& fields = *v1::Options::GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> given;
+  fields.ListFields(message, &given);
+  for (const google::protobuf::FieldDescriptor* field : given) {
+    EachOption(options, [&]<class T>(const char* name, T& option, const char* /*help*/) {
+      if (field->name() != name) return;
+      if constexpr (std::is_same_v<T, bool>) option = fields.GetBool(message, field);
+      if constexpr (std::is_same_v<T, float>) option = fields.GetFloat(message, field);
+      if constexpr (std::is_same_v<T, uint32_t>) option = fields.GetUInt32(message, field);
+    });
+  }
   for (const auto& entry : message.bias()) options.bias.emplace_back(entry.first, entry.second);
   return absl::OkStatus();
 }
@@ -181,20 +179,13 @@ void ToProto(const Options& options, v1::Options& message) {
   message.Clear();
   message.set_decoding(options.decoding == Decoding::kPosterior ? v1::Options::POSTERIOR
                                                                 : v1::Options::VITERBI);
-  if (!options.spans) message.set_spans(false);
-  message.set_utf16_offsets(options.utf16_offsets);
-  message.set_sentences(options.sentences);
-  message.set_confidence(options.confidence);
-  message.set_marginals(options.marginals);
-  message.set_edge_marginals(options.edge_marginals);
-  message.set_score(options.score);
-  message.set_explain(options.explain);
-  message.set_coverage(options.coverage);
-  message.set_nbest(options.nbest);
-  message.set_marginal_threshold(options.marginal_selection.threshold);
-  message.set_marginal_top_k(options.marginal_selection.top_k);
-  message.set_edge_threshold(options.edge_selection.threshold);
-  message.set_edge_top_k(options.edge_selection.top_k);
+  const google::protobuf::Reflection& fields = *v1::Options::GetReflection();
+  EachOption(options, [&]<class T>(const char* name, const T& option, const char* /*help*/) {
+    [[maybe_unused]] const auto* field = v1::Options::descriptor()->FindFieldByName(name);
+    if constexpr (std::is_same_v<T, bool>) fields.SetBool(&message, field, option);
+    if constexpr (std::is_same_v<T, float>) fields.SetFloat(&message, field, option);
+    if constexpr (std::is_same_v<T, uint32_t>) fields.SetUInt32(&message, field, option);
+  });
   for (const auto& [label, amount] : options.bias) (*message.mutable_bias())[label] += amount;
 }
 

@@ -1,3 +1,5 @@
+#include <bit>
+#include <cstring>
 #include <protozero/basic_pbf_writer.hpp>
 #include <protozero/buffer_string.hpp>
 
@@ -71,20 +73,21 @@ void AddMessage(Writer& parent, int field, Output& scratch, const Fill& fill) {
 
 // The start and the end of each, in one list.
 template <class Range>
-void AddPairs(Writer& message, int field, std::span<const Range> ranges,
+void AddPairs(Writer& message, int field, std::span<const Range> ranges, Output& list,
               uint32_t Range::*start = &Range::start, uint32_t Range::*end = &Range::end) {
   if (ranges.empty()) return;
-  protozero::detail::packed_field_varint<Output, uint32_t> list(message, field);
+  list.Resize(0);
   for (const Range& range : ranges) {
-    list.add_element(range.*start);
-    list.add_element(range.*end);
+    protozero::add_varint_to_buffer(&list, range.*start);
+    protozero::add_varint_to_buffer(&list, range.*end);
   }
+  message.add_bytes(field, list.data(), list.size());
 }
 
 template <class Fields>
-void AddOffsets(Writer& message, std::span<const TextRange> ranges) {
-  AddPairs(message, Fields::kOffsetsFieldNumber, ranges);
-  AddPairs(message, Fields::kByteOffsetsFieldNumber, ranges, &TextRange::byte_start,
+void AddOffsets(Writer& message, std::span<const TextRange> ranges, Output& list) {
+  AddPairs(message, Fields::kOffsetsFieldNumber, ranges, list);
+  AddPairs(message, Fields::kByteOffsetsFieldNumber, ranges, list, &TextRange::byte_start,
            &TextRange::byte_end);
 }
 
@@ -101,9 +104,11 @@ class ResultWriter {
     for (const Label label : result.labels) AddLabel(message, Fields::kLabelsFieldNumber, label);
     for (size_t position = 0; position < result.tokens.size(); ++position)
       AddText(message, Fields::kTokensFieldNumber, result.WordAt(*sequence.text, position));
-    AddOffsets<Fields>(message, result.tokens);
-    AddPairs<Utf16Range>(message, Fields::kUtf16OffsetsFieldNumber, result.utf16_offsets);
-    AddPairs<Span>(message, Fields::kMultiwordTokensFieldNumber, result.multiword_tokens);
+    AddOffsets<Fields>(message, result.tokens, outputs_[2]);
+    AddPairs<Utf16Range>(message, Fields::kUtf16OffsetsFieldNumber, result.utf16_offsets,
+                         outputs_[2]);
+    AddPairs<Span>(message, Fields::kMultiwordTokensFieldNumber, result.multiword_tokens,
+                   outputs_[2]);
     AddSpans(message, result, model, sequence);
     message.add_packed_float(Fields::kConfidenceFieldNumber, result.confidence.begin(),
                              result.confidence.end());
@@ -137,11 +142,11 @@ class ResultWriter {
       out.add_uint32(v1::Span::kStartFieldNumber, span.start);
       out.add_uint32(v1::Span::kEndFieldNumber, span.end);
       AddText(out, v1::Span::kTextFieldNumber, SpanText(model, sequence, result, span, text_));
-      if (sequence.text) AddOffsets<v1::Span>(out, std::array{RangeOf(span, result)});
+      if (sequence.text) AddOffsets<v1::Span>(out, std::array{RangeOf(span, result)}, outputs_[2]);
       if (const std::vector<Utf16Range>& units = result.utf16_offsets; !units.empty()) {
         AddPairs<Utf16Range>(
             out, v1::Span::kUtf16OffsetsFieldNumber,
-            std::array{Utf16Range{units[span.start].start, units[span.end - 1].end}});
+            std::array{Utf16Range{units[span.start].start, units[span.end - 1].end}}, outputs_[2]);
       }
     };
     for (const Span& span : result.spans) {
@@ -159,10 +164,14 @@ class ResultWriter {
   }
 
   template <class Item>
-  static void AddProbabilities(Writer& message, int field, std::span<const Item> items) {
+  void AddProbabilities(Writer& message, int field, std::span<const Item> items) {
     if (items.empty()) return;
-    protozero::detail::packed_field_fixed<Output, float> list(message, field, items.size());
-    for (const Item& item : items) list.add_element(item.probability);
+    static_assert(std::endian::native == std::endian::little);
+    Output& list = outputs_[2];
+    list.Resize(0);
+    for (const Item& item : items)
+      std::memcpy(list.Extend(sizeof(float)), &item.probability, sizeof(float));
+    message.add_bytes(field, list.data(), list.size());
   }
 
   void AddDistributions(Writer& message, const Result& result) {

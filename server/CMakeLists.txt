@@ -13,19 +13,22 @@ endforeach()
 configure_file(playground.cc.in playground.cc @ONLY)
 
 chaintag_library(serving
-  access.cc budget.cc credentials.cc dispatcher.cc file_copy.cc infer_jobs.cc job_size.cc lingerer.cc
-  listener.cc log.cc metrics.cc registry.cc reservation.cc served_model.cc services.cc sockets.cc
-  tag_jobs.cc tensor.cc thread_pool.cc waiting_room.cc
+  admission/budget.cc admission/dispatcher.cc admission/job_size.cc admission/reservation.cc
+  admission/thread_pool.cc admission/waiting_room.cc jobs/infer_jobs.cc jobs/tag_jobs.cc jobs/tensor.cc
+  models/file_copy.cc models/registry.cc models/served_model.cc observability/log.cc
+  observability/metrics.cc services.cc transports/access.cc transports/credentials.cc
+  transports/lingerer.cc transports/listener.cc transports/sockets.cc
   PUBLIC chaintag::proto chaintag::tagger OpenSSL::SSL prometheus-cpp::core
   PRIVATE simdjson::simdjson spdlog::spdlog)
 
 # It needs the kernel's tcp_info, which clashes with the C library's.
-set_source_files_properties(sockets.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(transports/sockets.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 chaintag_program(chaintag-server
-  grpc_calls.cc grpc_internals.cc grpc_transport.cc housekeeper.cc http_routes.cc http_transport.cc
+  admission/housekeeper.cc transports/grpc_calls.cc transports/grpc_internals.cc
+  transports/grpc_transport.cc transports/http_routes.cc transports/http_transport.cc
   main.cc server.cc ${CMAKE_CURRENT_BINARY_DIR}/playground.cc
-  PRIVATE Boost::headers chaintag::cli chaintag::serving gRPC::grpc++_reflection PkgConfig::libre2)
+  PRIVATE Boost::headers chaintag::console chaintag::serving gRPC::grpc++_reflection PkgConfig::libre2)
 # These take long enough by themselves.
-set_source_files_properties(http_transport.cc main.cc ${CMAKE_CURRENT_BINARY_DIR}/playground.cc
+set_source_files_properties(transports/http_transport.cc main.cc ${CMAKE_CURRENT_BINARY_DIR}/playground.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "model/cli/console.h"
-#include "model/cli/flags.h"
+#include "model/console/console.h"
+#include "model/console/flags.h"
 #include "server/server.h"
 
 namespace chaintag {

@@ -8,11 +8,11 @@
 
 #include "model/core/system.h"
 #include "proto/convert.h"
-#include "server/housekeeper.h"
-#include "server/listener.h"
-#include "server/log.h"
+#include "server/admission/housekeeper.h"
+#include "server/observability/log.h"
 #include "server/services.h"
-#include "server/transport.h"
+#include "server/transports/listener.h"
+#include "server/transports/transport.h"
 
 namespace chaintag {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "chaintag/v1/tagger.pb.h"
 #include "inference/inference.pb.h"
-#include "server/credentials.h"
-#include "server/dispatcher.h"
-#include "server/lingerer.h"
+#include "server/admission/dispatcher.h"
+#include "server/transports/credentials.h"
+#include "server/transports/lingerer.h"
 
 namespace chaintag {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/cli/tag_files.h"
+#include "model/console/tag_files.h"
 #include "model/interop/import.h"
 #include "model/trainer/tuner.h"
 
@@ -71,6 +71,5 @@ struct ExportCommand {
 absl::Status WriteOutput(const std::string& path, std::string_view bytes);
 // Fails if the path holds some other file, as when the model's name was left out before the data's.
 absl::Status CheckReplaceable(const std::string& model);
-absl::Status SaveModel(const Model& model, const std::string& path);
 
 }  // namespace chaintag

@@ -2,11 +2,12 @@
 #include <mutex>
 
 #include "model/cli/commands.h"
+#include "model/console/console.h"
 #include "model/core/text.h"
+#include "model/dataset/span_tally.h"
+#include "model/eval/text_evaluation.h"
 #include "model/store/info_json.h"
 #include "model/tagger/tagger.h"
-#include "model/trainer/splitting/span_tally.h"
-#include "model/trainer/text_evaluation.h"
 
 namespace chaintag {
 namespace {
@@ -131,8 +132,20 @@ class Judge {
 
   absl::Status Add(const DataFile& file, const Block& block) {
     for (Cursor cursor = block.Start(); !cursor.rest.empty();) {
-      CHAINTAG_TRY(file.Parse(cursor, record_));
-      if (record_.is_sequence) CHAINTAG_TRY(At(file.name(), record_.line, AddRecord(file.name())));
+      // A fault in reading comes after those of the sequences before it.
+      absl::Status read;
+      std::array<const Sequence*, kSequencesInBatch> sequences{};
+      size_t count = 0;
+      while (count < sequences.size() && !cursor.rest.empty() &&
+             (read = Read(file, cursor, items_[count])).ok()) {
+        sequences[count] = &items_[count].sequence();
+        count += items_[count].record.is_sequence ? 1 : 0;
+      }
+      tagger_.TagEach(std::span(sequences).first(count), options_, results_);
+      for (size_t i = 0; i < count; ++i)
+        CHAINTAG_TRY(
+            At(file.name(), items_[i].record.line, Compare(items_[i], results_[i], file.name())));
+      CHAINTAG_TRY(read);
     }
     return absl::OkStatus();
   }
@@ -147,25 +160,40 @@ class Judge {
   }
 
  private:
-  absl::Status AddRecord(const std::string& file) {
-    CHAINTAG_TRY(record_.status);
-    const Sequence& sequence = record_.spans ? tokens_ : record_.sequence;
+  struct Item {
+    Record record;
+    // Of a record with spans.
+    Sequence tokens;
     WordedText text;
-    if (record_.spans) {
-      CHAINTAG_TRY(model_.input.Check(record_.sequence));
-      CHAINTAG_ASSIGN(text,
-                      tally_.Label({record_, file}, splitter_, model_.labels.scheme(), tokens_));
-    }
-    tagger_.Tag(sequence, options_, result_);
-    CHAINTAG_TRY(result_.status);
+
+    const Sequence& sequence() const { return record.spans ? tokens : record.sequence; }
+  };
+
+  absl::Status Read(const DataFile& file, Cursor& cursor, Item& item) {
+    const Record& record = item.record;
+    CHAINTAG_TRY(file.Parse(cursor, item.record));
+    const auto label_spans = [&] {
+      CHAINTAG_TRY(record.status);
+      if (!record.spans) return absl::OkStatus();
+      CHAINTAG_TRY(model_.input.Check(record.sequence));
+      CHAINTAG_ASSIGN(item.text, tally_.Label({record, file.name()}, splitter_,
+                                              model_.labels.scheme(), item.tokens));
+      return absl::OkStatus();
+    };
+    return record.is_sequence ? At(file.name(), record.line, label_spans()) : absl::OkStatus();
+  }
+
+  absl::Status Compare(Item& item, const Result& result, const std::string& file) {
+    CHAINTAG_TRY(result.status);
+    const Sequence& sequence = item.sequence();
     const Ragged<std::string_view>& labels = sequence.labels;
-    if (labels.size() != result_.labels.size())
+    if (labels.size() != result.labels.size())
       return Invalid("the sequence has no labels to compare with");
     if (!labels.empty() && model_.input.TakesTextAlone()) {
-      if (!record_.spans)
-        text = sequence.text ? WordedText{std::string(*sequence.text), result_, true}
-                             : WordedTextOf(record_);
-      texts_.emplace_back(std::move(text), labels, file, record_.line);
+      if (!item.record.spans)
+        item.text = sequence.text ? WordedText{std::string(*sequence.text), result, true}
+                                  : WordedTextOf(item.record);
+      texts_.emplace_back(std::move(item.text), labels, file, item.record.line);
     }
     const std::lock_guard lock(mutex_);
     known_.assign(labels.size(), Evaluation::kUnknown);
@@ -173,7 +201,7 @@ class Judge {
       if (labels[position].size() != 1) continue;
       CHAINTAG_ASSIGN(known_[position], evaluation_.IdOf(labels[position][0]));
     }
-    evaluation_.Add(known_, result_.labels, result_.confidence);
+    evaluation_.Add(known_, result.labels, result.confidence);
     return absl::OkStatus();
   }
 
@@ -183,10 +211,9 @@ class Judge {
   Options options_;
   Evaluation& evaluation_;
   std::mutex& mutex_;
-  Record record_;
-  Result result_;
+  std::array<Item, kSequencesInBatch> items_;
+  std::array<Result, kSequencesInBatch> results_;
   std::vector<Label> known_;
-  Sequence tokens_;  // Of a record with spans.
   SpanTally tally_;
   std::vector<KnownText> texts_;
 };
@@ -216,7 +243,7 @@ absl::Status EvalCommand::Run() const {
       return Invalid("{}: no sequences with known labels", file.name());
   }
   if (from_text) CHAINTAG_TRY(from_text->Finish());
-  tally.Log();
+  tally.Report(ConsoleLog());
   return WriteOutput(
       "", json ? JsonOf(evaluation, from_text).dump(2) + '\n' : TextOf(evaluation, from_text));
 }

@@ -2,8 +2,8 @@
 #include <csignal>
 
 #include "model/cli/commands.h"
-#include "model/cli/console.h"
-#include "model/cli/flags.h"
+#include "model/console/console.h"
+#include "model/console/flags.h"
 #include "model/core/limits.h"
 #include "model/features/token_regex.h"
 
@@ -128,6 +128,7 @@ int Main(int argc, char** argv) {
   };
 
   TrainCommand train;
+  train.options.log = ConsoleLog();
   const auto run_training = [&] {
     exit_status = Finish(CheckTrainOptions(train.options), kExitWrongCall);
     if (exit_status == 0) exit_status = Finish(train.Run());
@@ -223,6 +224,7 @@ int Main(int argc, char** argv) {
       [&] { exit_status = Finish(WriteOutput("", PresetTemplate(preset, columns))); });
 
   ImportCommand import;
+  import.options.log = ConsoleLog();
   CLI::App& import_line =
       AddCommand(app, "import", "Convert a CRFsuite, CRF++ or Wapiti model, or a JSON weight file",
                  "chaintag import usaddr.crfsuite --model address.ctag");

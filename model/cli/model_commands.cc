@@ -27,25 +27,18 @@ absl::Status CheckReplaceable(const std::string& model) {
                  model);
 }
 
-absl::Status SaveModel(const Model& model, const std::string& path) {
-  CHAINTAG_ASSIGN(AtomicFile file, AtomicFile::Create(path));
-  return WriteModel(model, file);
-}
-
 absl::Status TagCommand::Run() const {
   CHAINTAG_TRY(CheckNotAnInput(flags.output, {&model, 1}));
   CHAINTAG_ASSIGN(const auto compiled, CompiledModel::Load(model));
   CHAINTAG_TRY(CheckOptions(flags.options, compiled->info(), {}));
   TagJob job;
   job.model = &compiled->info();
-  constexpr size_t kBatchSize = 16;
-  // Results with more than a label at each position can be too large to hold many of.
-  job.batch_size = CountAnswers(flags.options, job.model->labels.size(), 1) == 1 ? kBatchSize : 1;
+  job.batch_size = HasSmallResults(flags.options, job.model->labels.size()) ? kSequencesInBatch : 1;
   for (size_t thread = 0; thread < threads; ++thread) {
     job.taggers.emplace_back(
         [tagger = std::make_shared<Tagger>(compiled), info = job.model](
             std::span<const Record> records, const Options& options, std::span<Result> results) {
-          std::array<const Sequence*, kBatchSize> sequences{};
+          std::array<const Sequence*, kSequencesInBatch> sequences{};
           for (size_t i = 0; i < records.size(); ++i)
             sequences[i] = records[i].IsGoodSequence() ? &records[i].sequence : nullptr;
           tagger->TagEach(std::span(sequences).first(records.size()), options, results);

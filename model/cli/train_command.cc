@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "model/cli/commands.h"
-#include "model/cli/console.h"
+#include "model/console/console.h"
 #include "model/store/info_json.h"
 #include "model/store/model_file.h"
 

@@ -47,4 +47,29 @@ struct Options {
   LabelBias bias = {};  // On top of the model's own.
 };
 
+// The options of a request. Calls visit(name, member, help) on each, with the name that it has in
+// JSON and in the proto. One that has help is also a flag with no value.
+template <class MaybeConstOptions, class Visit>
+void EachOption(MaybeConstOptions& options, const Visit& visit) {
+  visit("confidence", options.confidence,
+        "The probability of each label, each span and the whole path");
+  visit("marginals", options.marginals, "The probability of every label at each position");
+  visit("edge_marginals", options.edge_marginals,
+        "The probability of every pair of adjacent labels");
+  visit("score", options.score, "The log probability of the input's own labels");
+  visit("explain", options.explain, "The features that most favour each label over its runner-up");
+  visit("coverage", options.coverage, "The share of the features that the model knows");
+  visit("utf16_offsets", options.utf16_offsets,
+        "Offsets in UTF-16 units too, as Java and JavaScript count");
+  visit("sentences", options.sentences, "Split each text into sentences, and tag each");
+  visit("spans", options.spans, "");
+  visit("nbest", options.nbest, "");
+  visit("decoding", options.decoding, "");
+  visit("marginal_threshold", options.marginal_selection.threshold, "");
+  visit("marginal_top_k", options.marginal_selection.top_k, "");
+  visit("edge_threshold", options.edge_selection.threshold, "");
+  visit("edge_top_k", options.edge_selection.top_k, "");
+  visit("bias", options.bias, "");
+}
+
 }  // namespace chaintag

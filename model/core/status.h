@@ -1,10 +1,12 @@
-// Making and passing on errors. A message names the place, the cause and the way out.
+// Making and passing on errors, and other messages. A message names the place, the cause and the
+// way out.
 #pragma once
 
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
 #include <fmt/format.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,6 +23,22 @@ template <class... Args>
 absl::Status TooLarge(fmt::format_string<Args...> format, Args&&... args) {
   return absl::OutOfRangeError(fmt::format(format, std::forward<Args>(args)...));
 }
+
+// Where a long job says what it has decided, and what looks wrong. With no sink, it says nothing.
+struct Log {
+  enum class Level { kInfo, kWarning };
+
+  template <class... Args>
+  void Info(fmt::format_string<Args...> format, Args&&... args) const {
+    if (sink) sink(Level::kInfo, fmt::format(format, std::forward<Args>(args)...));
+  }
+  template <class... Args>
+  void Warn(fmt::format_string<Args...> format, Args&&... args) const {
+    if (sink) sink(Level::kWarning, fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  std::function<void(Level, std::string_view)> sink = {};
+};
 
 std::string MessageOf(const absl::Status& status);
 

@@ -1,5 +1,6 @@
 #include "model/core/system.h"
 
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>

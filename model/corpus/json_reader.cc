@@ -290,26 +290,11 @@ absl::Status Assign(JsonValue json, LabelBias& bias) {
 }
 
 absl::Status ReadOption(std::string_view key, JsonValue value, Options& options) {
-  const auto assign = [&](auto& option) {
-    return value.is_null() ? absl::OkStatus() : At(key, Assign(value, option));
-  };
-  if (key == "confidence") return assign(options.confidence);
-  if (key == "marginals") return assign(options.marginals);
-  if (key == "edge_marginals") return assign(options.edge_marginals);
-  if (key == "explain") return assign(options.explain);
-  if (key == "score") return assign(options.score);
-  if (key == "coverage") return assign(options.coverage);
-  if (key == "sentences") return assign(options.sentences);
-  if (key == "utf16_offsets") return assign(options.utf16_offsets);
-  if (key == "spans") return assign(options.spans);
-  if (key == "nbest") return assign(options.nbest);
-  if (key == "decoding") return assign(options.decoding);
-  if (key == "marginal_threshold") return assign(options.marginal_selection.threshold);
-  if (key == "marginal_top_k") return assign(options.marginal_selection.top_k);
-  if (key == "edge_threshold") return assign(options.edge_selection.threshold);
-  if (key == "edge_top_k") return assign(options.edge_selection.top_k);
-  if (key == "bias") return assign(options.bias);
-  return Invalid("there is no option {}", Quoted(key));
+  std::optional<absl::Status> status;
+  EachOption(options, [&](std::string_view name, auto& option, std::string_view /*help*/) {
+    if (name == key) status = value.is_null() ? absl::OkStatus() : At(key, Assign(value, option));
+  });
+  return status ? *status : Invalid("there is no option {}", Quoted(key));
 }
 
 absl::Status ReadOptions(JsonValue json, Options& options) {

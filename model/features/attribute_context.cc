@@ -1,4 +1,4 @@
-// The values of attributes that look at the whole sequence. Each is one of a few choices.
+// The values of attributes that look at the whole sequence.
 #include <algorithm>
 
 #include "model/features/attributes.h"
@@ -8,31 +8,39 @@ namespace {
 
 constexpr size_t kQuarters = 4;
 
-// A position's place in the longest entry over it. Of equally long entries, the later of these
+// A position's part in the longest entry over it. Of equally long entries, the later of these
 // counts.
-constexpr std::string_view kPlaces = "EIB";
+constexpr std::string_view kParts = "EIB";
 
-size_t PlaceChoice(const WordList::Longest& longest) {
-  constexpr uint64_t kPlace = uint64_t{1} << 32;
+size_t PartChoice(const WordList::Longest& longest) {
+  constexpr uint64_t kPart = uint64_t{1} << 32;
   const uint64_t best =
-      std::max({longest.ends, longest.inside | kPlace, longest.starts | 2 * kPlace});
-  return WordList::KindOf(best) * kPlaces.size() + best / kPlace % 4;
+      std::max({longest.ends, longest.inside | kPart, longest.starts | 2 * kPart});
+  return WordList::KindOf(best) * kParts.size() + best / kPart % 4;
+}
+
+// Rounded up.
+size_t QuartersTrue(std::span<const TextHash> values) {
+  static const uint64_t kTrue = HashText("true").id;
+  const size_t count = std::count_if(values.begin(), values.end(),
+                                     [](const TextHash& hash) { return hash.id == kTrue; });
+  return (kQuarters * count + values.size() - 1) / values.size();
 }
 
 }  // namespace
 
 void ListChoices(Attribute& attribute) {
   std::vector<std::string>& choices = attribute.choices;
-  if (attribute.source == Attribute::Source::kShare) {
+  if (attribute.derivation == Derivation::kShare) {
     for (size_t quarters = 0; quarters <= kQuarters; ++quarters)
       choices.push_back(fmt::format("{}:", quarters));
-  } else if (attribute.source == Attribute::Source::kList) {
+  } else if (attribute.derivation == Derivation::kList) {
     for (const auto& [length, value] : attribute.list->kinds()) {
-      for (const char place : kPlaces)
+      for (const char part : kParts)
         choices.push_back(fmt::format("{}:{}",
                                       length == 0   ? 'O'
                                       : length == 1 ? 'S'
-                                                    : place,
+                                                    : part,
                                       value));
     }
   } else {
@@ -42,44 +50,67 @@ void ListChoices(Attribute& attribute) {
   for (const std::string& choice : choices) attribute.choice_hashes.push_back(HashText(choice));
 }
 
-void Attributes::FillFromContext(size_t length, bool with_texts, AttributeScratch& scratch) const {
-  using Source = Attribute::Source;
-  const WordList* matched = nullptr;
-  for (const size_t id : contextual_) {
-    Prepare(id, length, with_texts, scratch);
-    const Attribute& attribute = attributes_[id];
-    AttributeValues& values = scratch.values[id];
-    const auto fill = [&](const auto& choice_at) {
-      const TextHash* const choices = attribute.choice_hashes.data();
-      TextHash* const hashes = &values.hashes[attribute.reach];
-      for (size_t position = 0; position < length; ++position)
-        hashes[position] = choices[choice_at(position)];
-      for (size_t position = 0; with_texts && position < length; ++position)
-        values.texts[attribute.reach + position] = attribute.choices[choice_at(position)];
-    };
-    const std::span<const TextHash> parent(
-        &scratch.values[attribute.parent].hashes[attributes_[attribute.parent].reach], length);
-    if (attribute.source == Source::kShare) {
-      static const uint64_t kTrue = HashText("true").id;
-      const size_t count = std::count_if(parent.begin(), parent.end(),
-                                         [](const TextHash& hash) { return hash.id == kTrue; });
-      fill([quarters = (kQuarters * count + length - 1) / length](size_t /*position*/) {
-        return quarters;
-      });
-      continue;
-    }
-    if (std::exchange(matched, attribute.list.get()) != attribute.list.get())
-      attribute.list->FindAll(parent, scratch.values[attribute.second].hashes.data(),
-                              scratch.matches);
-    using Longest = WordList::Longest;
-    const Longest* const longest = scratch.matches.longest.data();
-    if (attribute.source == Source::kList) {
-      fill([longest](size_t position) { return PlaceChoice(longest[position]); });
-    } else {
-      const auto place = attribute.source == Source::kStarts   ? &Longest::starts
-                         : attribute.source == Source::kInside ? &Longest::inside
-                                                               : &Longest::ends;
-      fill([=](size_t position) { return WordList::KindOf(longest[position].*place); });
+void Attributes::FillAbsolute(size_t id, Extent extent, bool with_texts,
+                              AttributeScratch& scratch) const {
+  const Attribute& parent = attributes_[attributes_[id].parent];
+  const AttributeValues& from = scratch.values[attributes_[id].parent];
+  AttributeValues& values = scratch.values[id];
+  const auto length = static_cast<ptrdiff_t>(extent.length);
+  const int count = attributes_[id].count;
+  const ptrdiff_t position = count < 0 ? length + count : count - 1;
+  const bool is_inside = position >= 0 && position < length;
+  const size_t at = is_inside ? extent.first + position
+                              : parent.PaddingAt(position < 0 ? position : position - length + 1);
+  const auto fill = [&](auto& to, const auto& value) {
+    std::fill_n(&to[extent.first - margin_], extent.length + 2 * margin_, value);
+  };
+  fill(values.hashes, is_inside ? from.hashes[at] : parent.padding_hashes[at]);
+  if (with_texts)
+    fill(values.texts, is_inside ? from.texts[at] : std::string_view(parent.padding[at]));
+  if (parent.derivation != Derivation::kNumber) return;
+  values.numbers.resize(values.hashes.size());
+  fill(values.numbers, is_inside ? from.numbers[at] : 0);
+}
+
+void Attributes::FillFromContext(const BatchLayout& layout, bool with_texts,
+                                 AttributeScratch& scratch) const {
+  for (const size_t id : contextual_) Prepare(id, layout.places, with_texts, scratch);
+  for (const Extent extent : layout.extents) {
+    const WordList* matched = nullptr;
+    for (const size_t id : contextual_) {
+      const Attribute& attribute = attributes_[id];
+      if (attribute.derivation == Derivation::kAbsolute) {
+        FillAbsolute(id, extent, with_texts, scratch);
+        continue;
+      }
+      Pad(id, extent, with_texts, scratch);
+      const auto fill = [&, &values = scratch.values[id]](const auto& choice_at) {
+        const TextHash* const choices = attribute.choice_hashes.data();
+        TextHash* const hashes = &values.hashes[extent.first];
+        for (size_t position = 0; position < extent.length; ++position)
+          hashes[position] = choices[choice_at(position)];
+        for (size_t position = 0; with_texts && position < extent.length; ++position)
+          values.texts[extent.first + position] = attribute.choices[choice_at(position)];
+      };
+      const std::span<const TextHash> parent(&scratch.values[attribute.parent].hashes[extent.first],
+                                             extent.length);
+      if (attribute.derivation == Derivation::kShare) {
+        fill([quarters = QuartersTrue(parent)](size_t /*position*/) { return quarters; });
+        continue;
+      }
+      if (std::exchange(matched, attribute.list.get()) != attribute.list.get())
+        attribute.list->FindAll(parent, &scratch.values[attribute.openings].hashes[extent.first],
+                                scratch.matches);
+      using Longest = WordList::Longest;
+      const Longest* const longest = scratch.matches.longest.data();
+      if (attribute.derivation == Derivation::kList) {
+        fill([longest](size_t position) { return PartChoice(longest[position]); });
+        continue;
+      }
+      const auto part = attribute.derivation == Derivation::kStarts   ? &Longest::starts
+                        : attribute.derivation == Derivation::kInside ? &Longest::inside
+                                                                      : &Longest::ends;
+      fill([=](size_t position) { return WordList::KindOf(longest[position].*part); });
     }
   }
 }

@@ -6,79 +6,74 @@
 
 #include "model/core/buffer.h"
 #include "model/features/groups.h"
-#include "model/features/keys.h"
 
 namespace chaintag {
 
-// A sequence's keys, and the scratch space that made them. For one thread.
+// Keys, and the scratch space that made them. For one thread.
 struct Extraction {
-  // Group by group, those of edges last. From ExtractWith, the regular groups come first.
-  Buffer<Key> keys;
-  size_t size = 0;                 // Those past it are only room.
-  std::vector<size_t> group_ends;  // Into `keys`, if every key was asked for.
-  size_t regular_end = 0;
-  size_t state_end = 0;
-  size_t length = 0;
+  bool with_texts = false;  // Set by the owner, if it wants bodies.
+  Buffer<Key> keys;         // Group by group.
+  std::vector<size_t> group_ends;
+  bool is_of_words = false;
+  std::vector<std::string_view> names;  // Of the named features, with texts.
   AttributeScratch attributes;
-  std::array<KeyLines, kKeySpaces> tables;  // Optional.
 
-  std::span<Key> Append(size_t count) {
-    size += count;
-    if (keys.size() < size) keys.resize(size);
-    return {&keys[size - count], count};
+  // Those of the groups in [first, end).
+  std::span<const Key> KeysOf(size_t first, size_t end) const {
+    const auto begin_of = [this](size_t group) { return group == 0 ? 0 : group_ends[group - 1]; };
+    return {keys.data() + begin_of(first), keys.data() + begin_of(end)};
   }
-  std::span<const Key> AllKeys() const { return {keys.data(), size}; }
-  std::span<const Key> StateKeys() const { return {keys.data(), state_end}; }
-  std::span<const Key> EdgeKeys() const { return AllKeys().subspan(state_end); }
-  std::span<const Key> KeysOf(size_t group) const {
-    return {keys.data() + (group == 0 ? 0 : group_ends[group - 1]),
-            keys.data() + group_ends[group]};
-  }
+  std::span<const Key> KeysOf(size_t group) const { return KeysOf(group, group + 1); }
 };
 
-// What the extractor reads: `sequence`, with `columns` in place of its own.
-struct FeatureInput {
-  std::span<const Column> columns;
-  const Ragged<NamedFeature>* features;
-  size_t length;  // At least 1.
+// A column whose cells are kept as words: what depends on one of them alone is worked out once.
+struct WordColumn {
+  size_t column;
+  std::vector<size_t> shared = {};  // The attributes of a word that its context's keys read.
+  // A word's own keys lead to scores for `width` places, from this far from its own.
+  int first_offset = 0;
+  size_t width = 1;
 };
 
-// Lets a caller do once for each distinct word what depends on that word alone.
-class WordMemory {
- public:
-  // Accounts for the own keys of a sequence's `words`, and writes their shared hashes: a run for
-  // each shared attribute. Both come from Extractor::ExtractWord.
-  virtual void Recall(size_t column, std::span<const std::string_view> words,
-                      std::span<TextHash* const> shared) = 0;
-
- protected:
-  ~WordMemory() = default;
-};
-
-// Turns sequences into keys, in training and in tagging alike. Immutable, so threads may share it.
+// Turns batches into keys. Immutable, so threads may share it.
 class Extractor {
  public:
   static absl::StatusOr<Extractor> Create(const FeatureSpec& spec, const InputSpec& input);
+  // For a template that has been parsed.
+  static absl::StatusOr<Extractor> Create(const Template& lines, const FeatureSpec& spec,
+                                          const InputSpec& input);
 
   const std::vector<Group>& groups() const { return groups_; }
-  // Rows reach at most this many positions outside a sequence.
+  // The groups of a scope are those from its first to the next scope's.
+  size_t FirstGroup(Scope scope) const { return first_groups_[static_cast<size_t>(scope)]; }
+  std::span<const Key> KeysIn(Scope scope, const Extraction& extraction) const {
+    return extraction.KeysOf(FirstGroup(scope), first_groups_[static_cast<size_t>(scope) + 1]);
+  }
+  const std::vector<WordColumn>& word_columns() const { return word_columns_; }
+  // The farthest that a line reads from its own position, which batches must be padded by.
   size_t margin() const { return margin_; }
   bool has_edge_keys() const { return has_edge_keys_; }
 
-  // Gives every key, and keeps what Body needs.
-  absl::Status Extract(const FeatureInput& input, Extraction& out) const;
+  // Gives every key of the batch.
+  absl::Status Extract(const InputBatch& batch, Extraction& out) const;
+
+  // The same keys in two parts, so that the first need be made only once for each word. Word i's
+  // keys fall in the `width` places from i · width, and its attributes' values are at place i.
+  void ExtractWords(const WordColumn& column, std::span<const std::string_view> words,
+                    Extraction& out) const;
+  // The words are the places of a margin before a sequence, and then of one after it.
+  void ExtractPadding(const WordColumn& column, Extraction& out) const;
+  // Between these two, the caller sets the shared attributes of the words at every place.
+  void PrepareContext(const InputBatch& batch, Extraction& out) const;
+  absl::Status ExtractContext(const InputBatch& batch, Extraction& out) const;
+
   // The text of the `index`th key of a group, which follows a member's prefix in a feature's name.
-  void Body(const FeatureInput& input, const Extraction& extraction, size_t group, size_t index,
-            std::string& body) const;
+  void Body(const Extraction& extraction, size_t group, size_t index, std::string& body) const;
 
-  // The fast way for tagging: it leaves the keys of single words to `memory`, and the fixed ones
-  // out.
-  absl::Status ExtractWith(WordMemory& memory, const FeatureInput& input, Extraction& out) const;
-
-  // The scratch space that Extract or ExtractWith takes at most, for each position, each byte of
-  // the cells and each place where n-grams start. That of Extract also covers ExtractWord.
+  // The most scratch space that extraction takes, for each place, each byte of the cells and each
+  // place where n-grams start.
   struct Appetite {
-    size_t per_position = 0;
+    size_t per_place = 0;
     size_t per_byte = 0;
     size_t per_ngram = 0;
 
@@ -86,59 +81,21 @@ class Extractor {
       return bytes * per_byte + std::min(bytes, positions * kMostCharactersInNgrams) * per_ngram;
     }
   };
-  Appetite AppetiteFor(bool every_key) const;
-
-  // For ExtractWith: the groups whose keys come first. Each has a key of value 1 at every position
-  // from 1 - slots on.
-  const std::vector<size_t>& regular_groups() const { return regular_groups_; }
-
-  // How the features of one column's words fall, if steps make them worth remembering.
-  struct WordPlan {
-    std::vector<size_t> attributes;  // That need no context.
-    bool has_steps = false;
-    bool remembered = false;
-    std::vector<size_t> shared;  // Attributes that something other than the word's own keys reads.
-    int first_position = 0;      // Its own keys' rows cover these positions, relative to its own.
-    int end_position = 1;
-  };
-  const std::vector<WordPlan>& word_plans() const { return word_plans_; }
-  // The state keys that read nothing but this word, as if it stood at position 0.
-  void ExtractWord(size_t column, std::string_view word, Extraction& out, TextHash* shared) const;
-
-  // The keys that are the same for every sequence: those of lines with no macro, at position 0; or
-  // those of single words that read the padding, with position 0 at the sequence's start or just
-  // past its end.
-  enum class Fixed { kEverywhere, kBeforeStart, kAfterEnd };
-  void ExtractFixed(Fixed which, Extraction& out) const;
+  // That of ExtractContext alone, or with the words' too.
+  Appetite AppetiteFor(bool with_words) const;
 
  private:
-  static constexpr size_t kNoColumn = SIZE_MAX;
-
-  void PlanWords(size_t columns);
-  absl::Status Run(const FeatureInput& input, WordMemory* memory, Extraction& out) const;
-  absl::Status FillColumn(size_t column, std::span<const std::string_view> cells, bool with_texts,
-                          AttributeScratch& scratch) const;
-  void RecallColumn(size_t column, const Column& cells, WordMemory& memory,
-                    AttributeScratch& scratch) const;
-  // Adds the group's keys for positions [begin, end).
-  void AddKeys(const Group& group, int begin, int end, Extraction& out) const;
-  // For a plain group of that many parts, or with 0 for any group.
-  template <size_t kParts>
-  void MakeKeysOf(const Group& group, int begin, std::span<Key> keys, const Extraction& out) const;
-  // Those for every position that the group can reach.
-  void AddTemplateKeys(const Group& group, Extraction& out) const;
-  void AddNgramKeys(const Group& group, Extraction& out) const;
-  void AddAllKeys(const Group& group, const FeatureInput& input, Extraction& out) const;
-  bool HasNgrams(const Group& group) const;
-  size_t IndexOf(const GroupPart& part, int position, size_t length) const;
+  void FindWordColumns();
+  void Begin(Extraction& out) const;
+  absl::Status Run(const InputBatch& batch, bool with_words, Extraction& out) const;
+  void AddWordKeys(const WordColumn& column, size_t count, Extraction& out) const;
 
   Attributes attributes_;
   std::vector<Group> groups_;
-  std::vector<WordPlan> word_plans_;
-  std::vector<size_t> word_columns_;  // For each group: the remembered column that is all it reads.
-  std::vector<size_t> regular_groups_;
-  std::vector<size_t> other_groups_;  // That ExtractWith has keys for.
-
+  std::array<size_t, kScopes + 1> first_groups_{};
+  std::vector<std::vector<size_t>> plain_attributes_;  // Of each column: they need no context.
+  std::vector<bool> has_words_;                        // For each column.
+  std::vector<WordColumn> word_columns_;
   size_t margin_ = 0;
   bool has_edge_keys_ = false;
 };

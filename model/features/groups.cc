@@ -9,19 +9,12 @@ namespace {
 constexpr int kWidestGap = 2;
 constexpr int kMostSlots = 11;
 
-int Anchor(const Group& group) {
-  const auto relative = std::find_if(group.parts.begin(), group.parts.end(),
-                                     [](const GroupPart& part) { return !part.absolute; });
-  return relative == group.parts.end() ? 0 : relative->offset;
-}
-
 // Adds `line`, whose anchor is no later than the group's, if it reads the same body.
 bool Join(const Group& line, Group& group) {
-  const int slot = Anchor(group) - Anchor(line);
+  const int slot = group.Anchor() - line.Anchor();
   const int gap = slot - static_cast<int>(group.slots - 1);
   const auto same = [slot](const GroupPart& ours, const GroupPart& theirs) {
-    return ours.attribute == theirs.attribute && ours.absolute == theirs.absolute &&
-           ours.offset == theirs.offset + (ours.absolute ? 0 : slot) &&
+    return ours.attribute == theirs.attribute && ours.offset == theirs.offset + slot &&
            ours.following == theirs.following;
   };
   if (line.kind != FeatureKind::kState || group.kind != FeatureKind::kState || gap < 1 ||
@@ -48,37 +41,65 @@ absl::StatusOr<Group> GroupOfOne(const TemplateLine& line, const FeatureSpec& sp
                          : "");
     }
     CHAINTAG_ASSIGN(const size_t attribute, attributes.Add(macro, spec, input.tokenizer));
-    if (attributes[attribute].source == Attribute::Source::kNgrams &&
-        (line.macros.size() > 1 || macro.absolute)) {
+    group.has_ngrams = attributes[attribute].derivation == Derivation::kNgrams;
+    if (group.has_ngrams && (line.macros.size() > 1 || macro.absolute)) {
       return Invalid(
           "ngrams makes many features, so its macro must be the only one in the line, with no @");
     }
-    group.parts.push_back(
-        {attribute, macro.offset, macro.absolute, macro.following, HashText(macro.following)});
+    group.parts.push_back({attribute, macro.absolute ? 0 : macro.offset,
+                           macro.reading == Macro::Reading::kNumber, macro.following,
+                           HashText(macro.following)});
   }
-  group.is_plain =
-      !group.parts.empty() && group.parts.back().following.empty() &&
-      std::none_of(group.parts.begin(), group.parts.end(), [&](const GroupPart& part) {
-        return part.absolute || attributes[part.attribute].source == Attribute::Source::kNumber;
-      });
   return group;
 }
 
-// Adjacent parts that read one word become one, which is hashed once for each distinct word.
-void JoinParts(Group& group, Attributes& attributes) {
-  std::vector<GroupPart>& parts = group.parts;
-  if (std::all_of(parts.begin(), parts.end(),
-                  [&](const GroupPart& part) { return part.offset == parts[0].offset; }))
-    return;
-  for (size_t index = 1; index < parts.size(); ++index) {
-    const GroupPart& before = parts[index - 1];
-    GroupPart& part = parts[index];
-    if (before.absolute || part.absolute || before.offset != part.offset) continue;
-    const size_t reach = std::max(part.offset, static_cast<int>(group.slots) - 1 - part.offset);
-    if (const std::optional<size_t> joined =
-            attributes.Join(before.attribute, before.following, part.attribute, reach)) {
-      part.attribute = *joined;
-      parts.erase(parts.begin() + static_cast<ptrdiff_t>(--index));
+// Whether a row that is summed for each word could hold it. A far offset would make that row wide.
+bool ReadsOneWord(const Group& group, const Attributes& attributes) {
+  return group.kind == FeatureKind::kState && group.role == Group::Role::kTemplate &&
+         std::max(group.Anchor(), static_cast<int>(group.slots) - 1 - group.Anchor()) <=
+             kMostSlots / 2 &&
+         std::all_of(group.parts.begin(), group.parts.end(), [&](const GroupPart& part) {
+           const Attribute& attribute = attributes[part.attribute];
+           return part.offset == group.Anchor() && !attribute.NeedsContext() &&
+                  attribute.column == attributes[group.parts[0].attribute].column;
+         });
+}
+
+// A column's cells are worth keeping as words if steps apply to them. But a word keeps only one
+// hash of an attribute for its context to read, so that rules out numbers and other n-grams.
+std::vector<bool> ColumnsWithWords(const std::vector<Group>& groups, const Attributes& attributes,
+                                   size_t columns) {
+  std::vector<bool> has_words(columns);
+  for (size_t id = 0; id < attributes.size(); ++id) {
+    if (attributes[id].parent != Attribute::kNone && !attributes[id].NeedsContext())
+      has_words[attributes[id].column] = true;
+  }
+  for (const Group& group : groups) {
+    for (const GroupPart& part : group.parts) {
+      if (part.has_value || (group.has_ngrams && !ReadsOneWord(group, attributes)))
+        has_words[attributes[part.attribute].column] = false;
+    }
+  }
+  return has_words;
+}
+
+void AssignScopes(const std::vector<bool>& has_words, const Attributes& attributes,
+                  std::vector<Group>& groups) {
+  // A line with no macro can go with any word.
+  const size_t first_with_words =
+      std::find(has_words.begin(), has_words.end(), true) - has_words.begin();
+  for (Group& group : groups) {
+    group.column =
+        group.parts.empty() ? first_with_words : attributes[group.parts[0].attribute].column;
+    if (group.kind == FeatureKind::kEdge) {
+      group.scope = Scope::kEdge;
+    } else if (group.column < has_words.size() && has_words[group.column] &&
+               ReadsOneWord(group, attributes)) {
+      group.scope = Scope::kWord;
+    } else if (group.role == Group::Role::kTemplate && !group.has_ngrams &&
+               std::none_of(group.parts.begin(), group.parts.end(),
+                            std::mem_fn(&GroupPart::has_value))) {
+      group.scope = Scope::kRegular;
     }
   }
 }
@@ -86,7 +107,8 @@ void JoinParts(Group& group, Attributes& attributes) {
 }  // namespace
 
 absl::StatusOr<std::vector<Group>> GroupLines(const Template& lines, const FeatureSpec& spec,
-                                              const InputSpec& input, Attributes& attributes) {
+                                              const InputSpec& input, Attributes& attributes,
+                                              std::vector<bool>& has_words) {
   std::vector<Group> singles;
   for (const TemplateLine& line : lines.lines) {
     absl::StatusOr<Group> single = GroupOfOne(line, spec, input, attributes);
@@ -94,7 +116,7 @@ absl::StatusOr<std::vector<Group>> GroupLines(const Template& lines, const Featu
     singles.push_back(*std::move(single));
   }
   std::stable_sort(singles.begin(), singles.end(),
-                   [](const Group& a, const Group& b) { return Anchor(a) > Anchor(b); });
+                   [](const Group& a, const Group& b) { return a.Anchor() > b.Anchor(); });
   std::vector<Group> groups;
   for (Group& single : singles) {
     if (std::none_of(groups.begin(), groups.end(),
@@ -102,10 +124,11 @@ absl::StatusOr<std::vector<Group>> GroupLines(const Template& lines, const Featu
       groups.push_back(std::move(single));
     }
   }
-  for (Group& group : groups) JoinParts(group, attributes);
   if (input.named_features) groups.push_back({.role = Group::Role::kNamed, .members = {{"", 0}}});
+  has_words = ColumnsWithWords(groups, attributes, input.columns);
+  AssignScopes(has_words, attributes, groups);
   std::stable_sort(groups.begin(), groups.end(),
-                   [](const Group& a, const Group& b) { return a.kind < b.kind; });
+                   [](const Group& a, const Group& b) { return a.scope < b.scope; });
   for (size_t index = 0; index < groups.size(); ++index) groups[index].seed = SeedFor(index);
   return groups;
 }

@@ -19,12 +19,12 @@ namespace chaintag {
 struct GroupPart {
   size_t attribute = 0;
   int offset = 0;
-  bool absolute = false;
+  bool has_value = false;  // It is a number, which multiplies the key's value.
   std::string following;
   TextHash following_hash = kEmptyText;
 };
 
-// One line of a group. A key at position i stands for this line's feature at i + slot.
+// One line of a group. A key at place i stands for this line's feature at i + slot.
 struct GroupMember {
   std::string prefix;
   size_t slot = 0;
@@ -33,25 +33,29 @@ struct GroupMember {
 struct Group {
   enum class Role {
     kTemplate,
-    kTransition,  // An edge line with no macro: the same at every step, so it is never extracted.
+    kTransition,  // An edge line with no macro: the same at every edge, so it is never extracted.
     kNamed,       // Features that the caller supplies. Its one member has no prefix.
   };
 
   FeatureKind kind = FeatureKind::kState;
   Role role = Role::kTemplate;
-  KeySpace space = KeySpace::kOtherStates;  // Set by the extractor.
+  Scope scope = Scope::kIrregular;
+  size_t column = 0;  // Of its word, if it has that scope.
   uint64_t seed = 0;
   std::vector<GroupPart> parts = {};
   std::vector<GroupMember> members = {};
   size_t slots = 1;
-  // The usual kind: no part is absolute or a number, and no text follows the last.
-  bool is_plain = false;
+  bool has_ngrams = false;  // Its one part has them.
 
+  // The offset of its first part, in slot 0.
+  int Anchor() const { return parts.empty() ? 0 : parts[0].offset; }
   uint64_t KeyOf(const TextHash& body) const { return body.id + seed; }
 };
 
-// Adds what the lines read to `attributes`.
+// Adds what the lines read to `attributes`, and says of each column whether its cells are kept as
+// words. The groups are in the order of their scopes.
 absl::StatusOr<std::vector<Group>> GroupLines(const Template& lines, const FeatureSpec& spec,
-                                              const InputSpec& input, Attributes& attributes);
+                                              const InputSpec& input, Attributes& attributes,
+                                              std::vector<bool>& has_words);
 
 }  // namespace chaintag

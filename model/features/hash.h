@@ -22,9 +22,9 @@ __extension__ using Wide = unsigned __int128;
 inline constexpr uint64_t kPrime = (uint64_t{1} << 61) - 1;
 inline constexpr size_t kRun = 8;
 
-// Powers are kept times 8, so that the high word of a product with one is the product over 2^61,
-// and 2^61 is 1. A result is the least one, unless that is below 8, which is as rare as a
-// collision.
+// Since 2^61 is 1 modulo the prime, x is (x mod 2^61) + x / 2^61. Powers are kept times 8, so those
+// two parts of a product with one are its low word over 8, and its high word. A result is the least
+// one, unless that is below 8, which is as rare as a collision.
 constexpr uint64_t Reduce(uint64_t sum) { return (sum & kPrime) + (sum >> 61); }
 
 // Not reduced: below factor + 2^61 + addend.
@@ -73,8 +73,10 @@ struct TextHash {
 
 inline constexpr TextHash kEmptyText{0, 8};
 
-// For 1 to kRun bytes. A loop over them would end where no processor can predict, so this reads a
-// fixed number, some of them twice.
+// For 1 to kRun bytes. A loop over them would end where no processor can predict, so this sums the
+// terms of kRun bytes, with zeros past the end, and takes the zeros' terms off again. Under four
+// bytes, the second is there if size / 2 is 1, and the third if size & size / 2 is; negated, each
+// is a mask. From four on, the last four are shifted down so that they start at the fifth.
 [[gnu::always_inline]] inline TextHash HashRun(const char* text, size_t size) {
   static_assert(std::endian::native == std::endian::little);
   const auto& [powers, fillers, terms] = hash_internal::kTables;

@@ -35,7 +35,7 @@ HWY_INLINE bool GoesOn(const Bucket& bucket, uint64_t key, uint64_t slots) {
 }
 
 // The key's value, or 0.
-HWY_INLINE uint64_t Search(KeyLines table, uint64_t key) {
+HWY_INLINE uint64_t Search(BucketView table, uint64_t key) {
   const auto* buckets = reinterpret_cast<const Bucket*>(table.first);
   const Bucket* bucket = buckets + table.HomeOf(key);
   uint64_t slots = SlotsOf(*bucket, key);

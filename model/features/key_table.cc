@@ -9,7 +9,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace chaintag::HWY_NAMESPACE {
 
-HWY_FLATTEN void FindValuesKernel(KeyLines table, std::span<const uint64_t> keys,
+HWY_FLATTEN void FindValuesKernel(BucketView table, std::span<const uint64_t> keys,
                                   uint64_t* values) {
   for (const uint64_t key : keys) *values++ = Search(table, key);
 }
@@ -23,12 +23,13 @@ namespace chaintag {
 HWY_EXPORT(FindValuesKernel);
 
 KeyTable::KeyTable(size_t most_keys) {
-  constexpr size_t kKeysPerBucket = 2;
-  buckets_.resize(most_keys / kKeysPerBucket + 1);
+  // With more, too many searches would go on to a bucket that has not been fetched.
+  constexpr double kKeysPerBucket = 1.5;
+  buckets_.resize(static_cast<size_t>(static_cast<double>(most_keys) / kKeysPerBucket) + 1);
 }
 
 uint64_t& KeyTable::Claim(uint64_t key) {
-  for (size_t at = lines().HomeOf(key);; at = (at + 1) % buckets_.size()) {
+  for (size_t at = view().HomeOf(key);; at = (at + 1) % buckets_.size()) {
     Bucket& bucket = buckets_[at];
     size_t slot = 0;
     bool is_found = false;
@@ -46,7 +47,7 @@ uint64_t& KeyTable::Claim(uint64_t key) {
 }
 
 void KeyTable::Find(std::span<const uint64_t> keys, uint64_t* values) const {
-  HWY_DYNAMIC_DISPATCH(FindValuesKernel)(lines(), keys, values);
+  HWY_DYNAMIC_DISPATCH(FindValuesKernel)(view(), keys, values);
 }
 
 }  // namespace chaintag

@@ -1,12 +1,24 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <span>
 
 #include "model/core/buffer.h"
-#include "model/features/keys.h"
 
 namespace chaintag {
+
+// A KeyTable's buckets, as its searches take them.
+struct BucketView {
+  static constexpr size_t kLineSize = 64;
+
+  const char* first = "";
+  uint32_t count = 0;
+
+  size_t HomeOf(uint64_t hash) const { return uint64_t{static_cast<uint32_t>(hash)} * count >> 32; }
+  // To prefetch. GCC may drop a call to a function that does nothing but that.
+  const char* AddressOf(uint64_t hash) const { return first + HomeOf(hash) * kLineSize; }
+};
 
 // Leads from hashes to values, of which 0 is none. It is made for searching many keys at once with
 // no branch on whether each is there. Threads may share a const one.
@@ -24,7 +36,7 @@ class KeyTable {
     std::array<uint64_t, kSlots> keys = {};
     std::array<uint64_t, kSlots> values = {};
   };
-  static_assert(sizeof(Bucket) == KeyLines::kLineSize);
+  static_assert(sizeof(Bucket) == BucketView::kLineSize);
 
   explicit KeyTable(size_t most_keys = 0);
 
@@ -32,7 +44,7 @@ class KeyTable {
   // reference lasts.
   uint64_t& Claim(uint64_t key);
 
-  KeyLines lines() const {
+  BucketView view() const {
     return {reinterpret_cast<const char*>(buckets_.data()), static_cast<uint32_t>(buckets_.size())};
   }
   void Find(std::span<const uint64_t> keys, uint64_t* values) const;

@@ -186,41 +186,54 @@ absl::StatusOr<TextFunction> CompileEncodeStep(const Step& step) {
       };
 }
 
+template <auto kFunction>
+absl::StatusOr<TextFunction> CompilePlainStep(const Step& step) {
+  if (!step.argument.empty()) return Invalid("{} takes no argument", step.name);
+  return kFunction;
+}
+
+using enum StepKind::Reads;
+constexpr auto kStepKinds = std::to_array<StepKind>({
+    {"lower", CompilePlainStep<Lower>},
+    {"nfc", CompilePlainStep<Normalize<icu::Normalizer2::getNFCInstance>>},
+    {"nfkc", CompilePlainStep<Normalize<icu::Normalizer2::getNFKCInstance>>},
+    {"prefix", CompileCountStep, true},
+    {"suffix", CompileCountStep, true},
+    {"length", CompileCountStep, true},
+    {"shape", CompilePlainStep<Shape>},
+    {"squeeze", CompilePlainStep<Squeeze>},
+    {"class", CompilePlainStep<Class>, true},
+    {"test", CompileRegexStep, true},
+    {"match", CompileRegexStep},
+    {"ngrams", nullptr, true, Derivation::kNgrams},
+    {"share", nullptr, true, Derivation::kShare},
+    {kLabelsStep, nullptr, true, Derivation::kText, kLabelCounts},
+    {"map", nullptr, true, Derivation::kText, kWordList},
+    {"list", nullptr, true, Derivation::kList, kWordList},
+    {"starts", nullptr, true, Derivation::kStarts, kWordList},
+    {"inside", nullptr, true, Derivation::kInside, kWordList},
+    {"ends", nullptr, true, Derivation::kEnds, kWordList},
+    // For imported models.
+    {"ascii-lower", CompilePlainStep<AsciiLower>},
+    {"wapiti-test", CompileWapitiStep, true},
+    {"wapiti-match", CompileWapitiStep},
+    {"encode", CompileEncodeStep},
+});
+
 }  // namespace
 
-absl::StatusOr<TextFunction> CompileTextStep(const Step& step) {
-  static const std::map<std::string_view, TextFunction> kPlainSteps{
-      {"ascii-lower", AsciiLower},
-      {"class", Class},
-      {"lower", Lower},
-      {"nfc", Normalize<icu::Normalizer2::getNFCInstance>},
-      {"nfkc", Normalize<icu::Normalizer2::getNFKCInstance>},
-      {"shape", Shape},
-      {"squeeze", Squeeze}};
-  const std::string& name = step.name;
-  if (const auto plain = kPlainSteps.find(name); plain != kPlainSteps.end()) {
-    if (!step.argument.empty()) return Invalid("{} takes no argument", name);
-    return plain->second;
+absl::StatusOr<StepKind> KindOf(const Step& step) {
+  std::string names;
+  for (const StepKind& kind : kStepKinds) {
+    if (kind.name == step.name) return kind;
   }
-  if (name == "prefix" || name == "suffix" || name == "length") return CompileCountStep(step);
-  if (name == "test" || name == "match") return CompileRegexStep(step);
-  if (name == "wapiti-test" || name == "wapiti-match") return CompileWapitiStep(step);
-  if (name == "encode") return CompileEncodeStep(step);
-  return Invalid(
-      "no step is called {}; there are lower, nfc, nfkc, prefix, suffix, length, shape, "
-      "squeeze, class, test, match, ngrams, share, labels, map, list, starts, inside and ends",
-      Quoted(name));
+  for (const StepKind& kind : kStepKinds) names.append(names.empty() ? "" : ", ").append(kind.name);
+  return Invalid("no step is called {}; there are {}", Quoted(step.name), names);
 }
 
-bool GivesShortText(const Step& step) {
-  static constexpr std::array kNames{"prefix", "suffix", "length", "class",
-                                     "test",   "labels", "map"};
-  return std::find(kNames.begin(), kNames.end(), step.name) != kNames.end();
-}
-
-bool ReadsList(const Step& step) {
-  const std::string& name = step.name;
-  return name == "map" || name == "list" || name == "starts" || name == "inside" || name == "ends";
+absl::StatusOr<TextFunction> CompileTextStep(const Step& step) {
+  CHAINTAG_ASSIGN(const StepKind kind, KindOf(step));
+  return kind.compile(step);
 }
 
 }  // namespace chaintag

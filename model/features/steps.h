@@ -13,13 +13,40 @@ namespace chaintag {
 // empty. Threads may share one.
 using TextFunction = std::function<std::string_view(std::string_view text, std::string& scratch)>;
 
-// Compiles a step that needs nothing but the cell's own text.
+// How an attribute's values come about.
+enum class Derivation {
+  kCell,     // The column as it stands.
+  kText,     // A function of its parent's text.
+  kOpening,  // For those below that read a list: WordList::OpeningOf its parent. It has no text.
+  kNumber,   // Its parent's text as a number; its own text is empty.
+  kNgrams,   // Many values a position.
+  // These look at the whole sequence, and need only their parent's hashes.
+  kShare,
+  kList,
+  kStarts,
+  kInside,
+  kEnds,
+  kAbsolute,  // Its parent's value at one position, everywhere.
+};
+
+struct StepKind {
+  enum class Reads { kNothing, kWordList, kLabelCounts };
+
+  std::string_view name;
+  // Null unless the step needs nothing but the cell's own text.
+  absl::StatusOr<TextFunction> (*compile)(const Step&) = nullptr;
+  bool gives_short_text = false;  // However long that before it.
+  Derivation derivation = Derivation::kText;
+  Reads reads = Reads::kNothing;  // What its argument names.
+};
+
+absl::StatusOr<StepKind> KindOf(const Step& step);
+
+// For a step that needs nothing but the cell's own text.
 absl::StatusOr<TextFunction> CompileTextStep(const Step& step);
 
-// Whether the step's argument names a word list.
-bool ReadsList(const Step& step);
-
-// Whether its text is short, however long that before it.
-bool GivesShortText(const Step& step);
+inline bool ReadsList(const Step& step) {
+  return KindOf(step).value_or(StepKind()).reads == StepKind::Reads::kWordList;
+}
 
 }  // namespace chaintag

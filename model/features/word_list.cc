@@ -86,12 +86,12 @@ void WordList::FindAll(std::span<const TextHash> tokens, const TextHash* opening
     const Match match = visit(place, key, node);
     longest[place] = {match, 0, match};
   }
-  const KeyLines table = nodes_.lines();
+  const BucketView table = nodes_.view();
   for (size_t last = 1;; ++last) {
     if (count != 0 && places[count - 1] + last == tokens.size()) --count;
     if (count == 0) return;
     for (size_t i = 0; i < count; ++i)
-      table.Prefetch(keys[i] = Child(keys[i], tokens[places[i] + last]));
+      __builtin_prefetch(table.AddressOf(keys[i] = Child(keys[i], tokens[places[i] + last])));
     nodes_.Find({keys, count}, nodes);
     for (size_t i = 0, end = std::exchange(count, 0); i < end; ++i) {
       Longest* const first = longest + places[i];

@@ -6,6 +6,7 @@
 
 #include "model/interop/crfsuite_format.h"
 #include "model/interop/export.h"
+#include "model/scoring/scorer.h"
 #include "model/tagger/compiled_model.h"
 
 namespace chaintag {

@@ -1,7 +1,5 @@
 #include "model/interop/import.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <set>
 
@@ -52,7 +50,7 @@ class Prefixes {
 
 // A few names that are not text are normal, since some feature functions cut characters in half.
 absl::Status CheckNames(const ForeignModel& foreign, const Template& lines,
-                        const std::string& encoding,
+                        const std::string& encoding, const Log& log,
                         absl::FunctionRef<bool(const std::string&)> is_text) {
   const Prefixes prefixes(lines, FeatureKind::kState);
   size_t beyond_ascii = 0;
@@ -67,12 +65,12 @@ absl::Status CheckNames(const ForeignModel& foreign, const Template& lines,
                    Counted(foreign.states.size(), "feature"), encoding, kAdvice);
   }
   if (unreadable != 0)
-    spdlog::warn("{} of the {} are not {}", unreadable, Counted(foreign.states.size(), "feature"),
-                 encoding);
+    log.Warn("{} of the {} are not {}", unreadable, Counted(foreign.states.size(), "feature"),
+             encoding);
   return absl::OkStatus();
 }
 
-absl::Status ConvertToUtf8(const std::string& encoding, ForeignModel& foreign) {
+absl::Status ConvertToUtf8(const std::string& encoding, const Log& log, ForeignModel& foreign) {
   CHAINTAG_ASSIGN(const auto decoder, Transcoder::Create(encoding, "UTF-8"));
   std::string text;
   const auto decodes = [&](const std::string& bytes) {
@@ -84,7 +82,7 @@ absl::Status ConvertToUtf8(const std::string& encoding, ForeignModel& foreign) {
     label = text;
   }
   CHAINTAG_ASSIGN(const Template lines, ParseTemplate(foreign.model.features.text, "its template"));
-  CHAINTAG_TRY(CheckNames(foreign, lines, encoding, decodes));
+  CHAINTAG_TRY(CheckNames(foreign, lines, encoding, log, decodes));
   if (foreign.encodes_input) return absl::OkStatus();
   const auto convert = [&](std::string& bytes) {
     if (decodes(bytes)) bytes = text;
@@ -179,7 +177,8 @@ absl::StatusOr<ForeignModel> ReadForeign(ForeignFormat format, std::string_view 
 absl::StatusOr<Model> Convert(ForeignFormat format, ForeignModel foreign,
                               const ImportOptions& options) {
   if (format != ForeignFormat::kJson)
-    CHAINTAG_TRY(ConvertToUtf8(options.encoding.empty() ? "UTF-8" : options.encoding, foreign));
+    CHAINTAG_TRY(
+        ConvertToUtf8(options.encoding.empty() ? "UTF-8" : options.encoding, options.log, foreign));
   Model& model = foreign.model;
   ModelInfo& info = model.info;
   const Scheme scheme = options.detect_scheme ? LabelSet::SchemeFitting(foreign.labels)

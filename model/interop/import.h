@@ -15,6 +15,7 @@ struct ImportOptions {
   std::optional<Scheme> scheme;
   bool detect_scheme = false;
   std::optional<NamedTokenizer> tokenizer;
+  Log log;
 };
 
 // Reads a CRFsuite, CRF++ or Wapiti model or a JSON weight file, which it tells apart by content.

@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-#include "model/lattice/matrix.h"
+#include "model/core/denormals.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/lattice/curvature.cc"
@@ -69,7 +69,7 @@ float Centre(std::span<const float> marginals, float* totals) {
 HWY_EXPORT(WeighEdgesKernel);
 
 void Curvature::Add(const Lattice& lattice, Posterior& posterior, const Direction& direction,
-                    float weight, float* states, StepVisitor each_step) {
+                    float weight, float* states, EdgeVisitor each_edge) {
   const FlushDenormals flush;
   const auto weigh_edges = HWY_DYNAMIC_DISPATCH(WeighEdgesKernel);
   const size_t labels = lattice.labels();
@@ -113,7 +113,7 @@ void Curvature::Add(const Lattice& lattice, Posterior& posterior, const Directio
     const float* step = load_step(position);
     weigh_edges(labels, stride, marginals, behind - stride, step, onward, weight, changes, nullptr,
                 nullptr);
-    each_step(position, changes);
+    each_edge(position, changes);
     weigh_edges(labels, stride, marginals, zeros, step, onward, 1, changes, ahead, nullptr);
     Centre(posterior.Marginals(position - 1), ahead);
   }

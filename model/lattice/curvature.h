@@ -15,10 +15,10 @@ class Curvature {
     const EdgeTerms* edges;
   };
 
-  // Adds `weight` times the change in each marginal to `states`, and shows `each_step` the same for
+  // Adds `weight` times the change in each marginal to `states`, and shows `each_edge` the same for
   // edge marginals. `posterior` has been run on `lattice`.
   void Add(const Lattice& lattice, Posterior& posterior, const Direction& direction, float weight,
-           float* states, StepVisitor each_step);
+           float* states, EdgeVisitor each_edge);
 
  private:
   Buffer<float> behind_;

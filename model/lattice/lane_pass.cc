@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "model/lattice/matrix.h"
+#include "model/core/denormals.h"
 #include "model/lattice/scaled_pass.h"
 
 #undef HWY_TARGET_INCLUDE

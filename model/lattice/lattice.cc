@@ -9,10 +9,10 @@ namespace chaintag {
 Transitions::Transitions(size_t labels, std::span<const float> scores)
     : labels_(labels),
       stride_(StrideFor(labels)),
-      scores_(cells(), kForbidden),
-      scores_transposed_(cells(), kForbidden),
-      factors_(cells()),
-      factors_transposed_(cells()) {
+      scores_(matrix_size(), kForbidden),
+      scores_transposed_(matrix_size(), kForbidden),
+      factors_(matrix_size()),
+      factors_transposed_(matrix_size()) {
   for (size_t previous = 0; previous < labels; ++previous) {
     for (size_t label = 0; label < labels; ++label) {
       const float score = scores[previous * stride_ + label];
@@ -35,9 +35,9 @@ void Transitions::PrepareForDecoding() {
       return;
   }
   // gains[leader][other] = max over labels of (scores[other][label] - scores[leader][label]).
-  Buffer<float> losses(cells());
+  Buffer<float> losses(matrix_size());
   std::transform(scores_.begin(), scores_.end(), losses.begin(), std::negate<>());
-  gains_.resize(cells());
+  gains_.resize(matrix_size());
   MaxSumProduct({losses.data(), labels_, labels_, stride_}, scores_transposed(), stride_,
                 gains_.data());
 }
@@ -46,17 +46,17 @@ absl::Status NoPathError() { return absl::FailedPreconditionError("every path is
 
 absl::Status StoppedError() { return absl::CancelledError("stopped before it was finished"); }
 
-const float* Steps::MakeScores(size_t position) {
+const float* EdgeScores::MakeScores(size_t position) {
   if (scores_position_ != position) {
     const Transitions& shared = *lattice_->transitions;
-    std::copy_n(shared.scores(), shared.cells(), Scratch(scores_, shared.cells()));
+    std::copy_n(shared.scores(), shared.matrix_size(), Scratch(scores_, shared.matrix_size()));
     lattice_->edges->AddTo(position, scores_.data());
     scores_position_ = position;
   }
   return scores_.data();
 }
 
-const float* Steps::MakeColumn(size_t position, Label label) {
+const float* EdgeScores::MakeColumn(size_t position, Label label) {
   const float* scores = MakeScores(position);
   const size_t stride = lattice_->stride();
   column_.assign(stride, kForbidden);
@@ -66,16 +66,16 @@ const float* Steps::MakeColumn(size_t position, Label label) {
   return column_.data();
 }
 
-Steps::Factors Steps::MakeFactors(size_t position) {
+EdgeScores::Factors EdgeScores::MakeFactors(size_t position) {
   if (factors_position_ != position) {
-    const size_t cells = lattice_->transitions->cells();
+    const size_t cells = lattice_->transitions->matrix_size();
     shift_ = ExpBelowMax({MakeScores(position), cells}, Scratch(factors_, cells));
     factors_position_ = position;
   }
   return {factors_.data(), shift_};
 }
 
-double Steps::PathScore(std::span<const Label> path) {
+double EdgeScores::PathScore(std::span<const Label> path) {
   const size_t stride = lattice_->stride();
   double states = lattice_->states[path[0]];
   double edges = 0;

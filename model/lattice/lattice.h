@@ -22,7 +22,9 @@ inline constexpr float kForbidden = -std::numeric_limits<float>::infinity();
 // The floats in a row that has one for each label: whole vectors on every SIMD target. The
 // padding holds kForbidden among scores and 0 among probabilities.
 constexpr size_t StrideFor(size_t labels) {
-  const size_t unit = labels <= 4 ? 4 : labels <= 56 ? 8 : 16;
+  // Vectors of 16 are worth it once their padding is at most about a tenth of the row.
+  constexpr size_t kMostInEights = 56;
+  const size_t unit = labels <= 4 ? 4 : labels <= kMostInEights ? 8 : 16;
   return (labels + unit - 1) / unit * unit;
 }
 
@@ -36,7 +38,7 @@ class Transitions {
 
   size_t labels() const { return labels_; }
   size_t stride() const { return stride_; }
-  size_t cells() const { return labels_ * stride_; }
+  size_t matrix_size() const { return labels_ * stride_; }
   const float* scores() const { return scores_.data(); }
   const float* scores_transposed() const { return scores_transposed_.data(); }
   // exp(score - shift()), where the shift is the largest score.
@@ -64,7 +66,7 @@ class Transitions {
 // Edge scores that depend on the input, made when a pass reaches them.
 class EdgeTerms {
  public:
-  // Whether the step into `position`, which is at least 1, has any.
+  // Whether the edge into `position`, which is at least 1, has any.
   virtual bool Has(size_t position) const = 0;
   // Adds them to a matrix laid out like Transitions::scores().
   virtual void AddTo(size_t position, float* scores) const = 0;
@@ -86,19 +88,16 @@ struct Lattice {
   const float* StatesAt(size_t position) const { return states + position * stride(); }
   bool VariesAt(size_t position) const { return edges != nullptr && edges->Has(position); }
   // For the passes to call at each position; it looks at the token only now and then.
-  bool StopsAt(size_t position) const {
-    return position == NextPoll(position) && stop.stop_requested();
-  }
-  static size_t NextPoll(size_t position) { return position | 255; }
+  bool StopsAt(size_t position) const { return position % 256 == 255 && stop.stop_requested(); }
 };
 
 // The two ways in which a pass over a lattice fails.
 absl::Status NoPathError();
 absl::Status StoppedError();
 
-// The edge matrix of one step at a time. Scratch space for one thread: a pointer that it returns
+// The matrix of one edge at a time. Scratch space for one thread: a pointer that it returns
 // holds until it is asked about another position.
-class Steps {
+class EdgeScores {
  public:
   // `lattice` must outlive the calls that follow.
   void Reset(const Lattice& lattice) {
@@ -106,7 +105,7 @@ class Steps {
     scores_position_ = factors_position_ = 0;
   }
 
-  // [previous][label] for the step into `position`.
+  // [previous][label] for the edge into `position`.
   const float* Scores(size_t position) {
     return lattice_->VariesAt(position) ? MakeScores(position) : lattice_->transitions->scores();
   }

@@ -27,7 +27,8 @@ void Normalize(std::span<double> probabilities) {
 
 // Only the backward pass needs logarithms. It turns the lattice into a Markov chain, whose
 // marginals follow by carrying plain probabilities forward.
-absl::StatusOr<double> LogSpacePass::Run(const Lattice& lattice, Steps& steps, float* marginals) {
+absl::StatusOr<double> LogSpacePass::Run(const Lattice& lattice, EdgeScores& edge_scores,
+                                         float* marginals) {
   const size_t labels = lattice.labels();
   const size_t stride = lattice.stride();
   double* after = Scratch(after_, lattice.length * labels);
@@ -37,7 +38,7 @@ absl::StatusOr<double> LogSpacePass::Run(const Lattice& lattice, Steps& steps, f
   double log_partition = 0;
   for (size_t position = lattice.length - 1; position > 0; --position) {
     if (lattice.StopsAt(position)) return StoppedError();
-    const float* scores = steps.Scores(position);
+    const float* scores = edge_scores.Scores(position);
     const float* states = lattice.StatesAt(position);
     const std::span row(after + (position - 1) * labels, labels);
     for (size_t previous = 0; previous < labels; ++previous) {
@@ -71,18 +72,18 @@ absl::StatusOr<double> LogSpacePass::Run(const Lattice& lattice, Steps& steps, f
       if (marginals[position * stride + previous] == 0) continue;
       for (Label label = 0; label < labels; ++label) {
         terms_[label] +=
-            here[previous] * Conditional(lattice, steps, position + 1, previous, label);
+            here[previous] * Conditional(lattice, edge_scores, position + 1, previous, label);
       }
     }
     here.swap(terms_);
   }
 }
 
-double LogSpacePass::Conditional(const Lattice& lattice, Steps& steps, size_t position,
+double LogSpacePass::Conditional(const Lattice& lattice, EdgeScores& edge_scores, size_t position,
                                  Label previous, Label label) const {
   const size_t labels = lattice.labels();
   const double term = after_[position * labels + label] + lattice.StatesAt(position)[label] +
-                      steps.Scores(position)[previous * lattice.stride() + label];
+                      edge_scores.Scores(position)[previous * lattice.stride() + label];
   const double share = term - levels_[position - 1] - after_[(position - 1) * labels + previous];
   return std::exp(std::min(share, 0.0));
 }

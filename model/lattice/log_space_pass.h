@@ -12,11 +12,11 @@ namespace chaintag {
 class LogSpacePass {
  public:
   // Writes a row of marginals for each position, and returns log Z.
-  absl::StatusOr<double> Run(const Lattice& lattice, Steps& steps, float* marginals);
+  absl::StatusOr<double> Run(const Lattice& lattice, EdgeScores& edge_scores, float* marginals);
 
   // P(y[position] = label | y[position - 1] = previous), for a `previous` that is possible.
-  double Conditional(const Lattice& lattice, Steps& steps, size_t position, Label previous,
-                     Label label) const;
+  double Conditional(const Lattice& lattice, EdgeScores& edge_scores, size_t position,
+                     Label previous, Label label) const;
 
  private:
   // [position][label]: the log of the total of all suffixes that follow, less levels_[position].

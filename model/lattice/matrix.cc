@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/lattice/matrix.cc"
 #include <hwy/foreach_target.h>
@@ -115,19 +111,6 @@ void AddProduct(const MatrixView& left, const float* right, size_t stride, float
 void MaxSumProduct(const MatrixView& left, const float* right, size_t stride, float* out) {
   HWY_DYNAMIC_DISPATCH(MaxSumProductKernel)(left, right, stride, out);
 }
-
-// Highway has no call for this control register.
-#ifdef __x86_64__
-FlushDenormals::FlushDenormals() : saved_(_MM_GET_FLUSH_ZERO_MODE()) {
-  if (saved_ != _MM_FLUSH_ZERO_ON) _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
-}
-FlushDenormals::~FlushDenormals() {
-  if (saved_ != _MM_FLUSH_ZERO_ON) _MM_SET_FLUSH_ZERO_MODE(saved_);
-}
-#else
-FlushDenormals::FlushDenormals() = default;
-FlushDenormals::~FlushDenormals() = default;
-#endif
 
 }  // namespace chaintag
 #endif

@@ -27,16 +27,4 @@ void AddProduct(const MatrixView& left, const float* right, size_t stride, float
 // out[i][j] = max over k of (left[i][k] + right[k][j]). The columns of `left` must be adjacent.
 void MaxSumProduct(const MatrixView& left, const float* right, size_t stride, float* out);
 
-// While it lives, this thread rounds numbers too small to be normal floats to zero. Products of
-// small probabilities often are, and some x86 processors take a hundred times as long over them.
-class FlushDenormals {
- public:
-  FlushDenormals();
-  FlushDenormals(const FlushDenormals&) = delete;
-  ~FlushDenormals();
-
- private:
-  [[maybe_unused]] unsigned saved_ = 0;
-};
-
 }  // namespace chaintag

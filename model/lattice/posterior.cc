@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "model/core/denormals.h"
 #include "model/lattice/matrix.h"
 #include "model/lattice/scaled_pass.h"
 
@@ -11,10 +12,10 @@ namespace chaintag {
 
 absl::Status Posterior::Run(const Lattice& lattice) {
   lattice_ = &lattice;
-  steps_.Reset(lattice);
+  edge_scores_.Reset(lattice);
   const size_t cells = lattice.length * lattice.stride();
   const std::optional<double> scaled =
-      RunScaledPass(lattice, steps_,
+      RunScaledPass(lattice, edge_scores_,
                     {.behind = Scratch(behind_, cells),
                      .ahead = Scratch(ahead_, cells),
                      .marginals = Scratch(marginals_, cells),
@@ -32,7 +33,7 @@ absl::Status Posterior::Run(const Lattice& lattice) {
   // The other pass has tables of its own.
   behind_ = Buffer<float>();
   ahead_ = Buffer<float>();
-  CHAINTAG_ASSIGN(log_partition_, log_space_.Run(lattice, steps_, marginals_.data()));
+  CHAINTAG_ASSIGN(log_partition_, log_space_.Run(lattice, edge_scores_, marginals_.data()));
   return absl::OkStatus();
 }
 
@@ -47,7 +48,7 @@ double Posterior::LogPartitionAlongOnePath() {
   size_t next = 0;
   for (size_t position = lattice_->length; position-- > 0;) {
     const bool last = position + 1 == lattice_->length;
-    const float* factors = last ? nullptr : steps_.FactorsAt(position + 1).matrix + next;
+    const float* factors = last ? nullptr : edge_scores_.FactorsAt(position + 1).matrix + next;
     for (size_t label = 0; label < labels; ++label) {
       shares[label] =
           double{behind_[position * stride + label]} * (last ? 1 : factors[label * stride]);
@@ -55,25 +56,25 @@ double Posterior::LogPartitionAlongOnePath() {
     const size_t likeliest = std::max_element(shares.begin(), shares.end()) - shares.begin();
     log_partition += std::log(std::reduce(shares.begin(), shares.end()) / shares[likeliest]);
     log_partition += lattice_->StatesAt(position)[likeliest];
-    if (!last) log_partition += steps_.Scores(position + 1)[likeliest * stride + next];
+    if (!last) log_partition += edge_scores_.Scores(position + 1)[likeliest * stride + next];
     next = likeliest;
   }
   return log_partition;
 }
 
 double Posterior::LogProbability(std::span<const Label> path) {
-  return steps_.PathScore(path) - log_partition_;
+  return edge_scores_.PathScore(path) - log_partition_;
 }
 
 float Posterior::EdgeMarginal(size_t position, Label previous, Label label) {
   const float before = Marginals(position - 1)[previous];
   if (before == 0 || Marginals(position)[label] == 0) return 0;
   if (!scaled_) {
-    return static_cast<float>(before *
-                              log_space_.Conditional(*lattice_, steps_, position, previous, label));
+    return static_cast<float>(
+        before * log_space_.Conditional(*lattice_, edge_scores_, position, previous, label));
   }
   const size_t stride = lattice_->stride();
-  const float factor = steps_.FactorsAt(position).matrix[previous * stride + label];
+  const float factor = edge_scores_.FactorsAt(position).matrix[previous * stride + label];
   return std::min(before, behind_[(position - 1) * stride + previous] * factor *
                               ahead_[position * stride + label]);
 }
@@ -86,7 +87,7 @@ void Posterior::EdgeMarginals(size_t position, float* matrix) {
     const float before = Marginals(position - 1)[previous];
     if (scaled_) {
       const float behind = behind_[(position - 1) * stride + previous];
-      const float* factors = steps_.FactorsAt(position).matrix + previous * stride;
+      const float* factors = edge_scores_.FactorsAt(position).matrix + previous * stride;
       const float* ahead = &ahead_[position * stride];
       const float* after = &marginals_[position * stride];
       for (size_t label = 0; label < stride; ++label) {
@@ -103,7 +104,7 @@ void Posterior::EdgeMarginals(size_t position, float* matrix) {
 }
 
 void Posterior::AddTransitionCounts(float weight, TransitionCounts& counts,
-                                    StepVisitor each_varied_step) {
+                                    EdgeVisitor each_varied_edge) {
   const size_t stride = lattice_->stride();
   const size_t length = lattice_->length;
   if (scaled_ && lattice_->edges == nullptr) {
@@ -123,14 +124,14 @@ void Posterior::AddTransitionCounts(float weight, TransitionCounts& counts,
     EdgeMarginals(position, matrix);
     for (size_t i = 0; weight != 1 && i < counts.counts_.size(); ++i) matrix[i] *= weight;
     counts.Add(matrix);
-    if (lattice_->VariesAt(position)) each_varied_step(position, matrix);
+    if (lattice_->VariesAt(position)) each_varied_edge(position, matrix);
   }
 }
 
 void Posterior::TransitionCounts::Reset(const Transitions& transitions) {
   transitions_ = &transitions;
-  unfactored_.assign(transitions.cells(), 0);
-  counts_.assign(transitions.cells(), 0);
+  unfactored_.assign(transitions.matrix_size(), 0);
+  counts_.assign(transitions.matrix_size(), 0);
 }
 
 void Posterior::TransitionCounts::Add(const float* matrix) {

@@ -11,7 +11,7 @@
 namespace chaintag {
 
 // Takes a position, and a matrix for the step into it laid out like Transitions::scores().
-using StepVisitor = absl::FunctionRef<void(size_t, const float*)>;
+using EdgeVisitor = absl::FunctionRef<void(size_t, const float*)>;
 
 // The distribution over a lattice's paths, by forward-backward. Scratch space for one thread.
 class Posterior {
@@ -55,8 +55,8 @@ class Posterior {
     Buffer<float> unfactored_;  // Yet to be multiplied by the shared factors.
     Buffer<float> counts_;
   };
-  // Also shows `each_varied_step` the weighted edge marginals of each step that has edge terms.
-  void AddTransitionCounts(float weight, TransitionCounts& counts, StepVisitor each_varied_step);
+  // Also shows `each_varied_edge` the weighted edge marginals of each step that has edge terms.
+  void AddTransitionCounts(float weight, TransitionCounts& counts, EdgeVisitor each_varied_edge);
 
  private:
   // For a larger lattice, a table goes back to the system as soon as it is not needed.
@@ -65,7 +65,7 @@ class Posterior {
   double LogPartitionAlongOnePath();
 
   const Lattice* lattice_ = nullptr;
-  Steps steps_;
+  EdgeScores edge_scores_;
   bool scaled_ = true;
   double log_partition_ = 0;
   Buffer<float> marginals_;

@@ -13,7 +13,7 @@
 
 #include <algorithm>
 
-#include "model/lattice/matrix.h"
+#include "model/core/denormals.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/lattice/scaled_pass.cc"
@@ -30,9 +30,9 @@ constexpr float kLeastMarginal = kFloor / kLeastTrusted;
 template <class Shape>
 class ScaledPass {
  public:
-  HWY_INLINE ScaledPass(Shape shape, const Lattice& lattice, Steps& steps,
+  HWY_INLINE ScaledPass(Shape shape, const Lattice& lattice, EdgeScores& edge_scores,
                         const ScaledTables& tables)
-      : shape_(shape), lattice_(lattice), steps_(steps), tables_(tables) {}
+      : shape_(shape), lattice_(lattice), edge_scores_(edge_scores), tables_(tables) {}
 
   HWY_INLINE std::optional<double> Run() {
     const size_t length = lattice_.length;
@@ -103,7 +103,7 @@ class ScaledPass {
     float* behind = Row(tables_.behind, position);
     tables_.forward_sums[position] = Absorb(position, behind, [&](const auto& emit) HWY_ATTR {
       if (position == 0) return EachVector([&](size_t i) HWY_ATTR { emit(i, hn::Set(kD, 1)); });
-      const Steps::Factors factors = steps_.FactorsAt(position);
+      const EdgeScores::Factors factors = edge_scores_.FactorsAt(position);
       partition_.AddLog(factors.shift);
       Product<SumProduct>(shape_, behind - shape_.Stride(), EveryRow{lattice_.labels()},
                           factors.matrix, emit);
@@ -135,7 +135,7 @@ class ScaledPass {
       std::fill_n(after, lattice_.labels(), 1.0F);
       return;
     }
-    const float* factors = steps_.FactorsAt(position + 1).matrix;
+    const float* factors = edge_scores_.FactorsAt(position + 1).matrix;
     const float* next = Row(tables_.ahead, position + 1);
     for (size_t label = 0; label < lattice_.labels(); ++label, factors += shape_.Stride()) {
       Vector sum = hn::Zero(kD);
@@ -170,22 +170,22 @@ class ScaledPass {
   static constexpr Tag kD{};
   const Shape shape_;
   const Lattice& lattice_;
-  Steps& steps_;
+  EdgeScores& edge_scores_;
   const ScaledTables tables_;
   LogOfProduct partition_;
 };
 
 template <class Shape>
 HWY_NOINLINE HWY_FLATTEN std::optional<double> RunWithShape(Shape shape, const Lattice& lattice,
-                                                            Steps& steps,
+                                                            EdgeScores& edge_scores,
                                                             const ScaledTables& tables) {
-  return ScaledPass<Shape>(shape, lattice, steps, tables).Run();
+  return ScaledPass<Shape>(shape, lattice, edge_scores, tables).Run();
 }
 
-std::optional<double> ScaledPassKernel(const Lattice& lattice, Steps& steps,
+std::optional<double> ScaledPassKernel(const Lattice& lattice, EdgeScores& edge_scores,
                                        const ScaledTables& tables) {
   return WithRowShape(lattice.stride(), [&](auto shape) HWY_ATTR {
-    return RunWithShape(shape, lattice, steps, tables);
+    return RunWithShape(shape, lattice, edge_scores, tables);
   });
 }
 
@@ -197,10 +197,10 @@ namespace chaintag {
 
 HWY_EXPORT(ScaledPassKernel);
 
-std::optional<double> RunScaledPass(const Lattice& lattice, Steps& steps,
+std::optional<double> RunScaledPass(const Lattice& lattice, EdgeScores& edge_scores,
                                     const ScaledTables& tables) {
   const FlushDenormals flush;
-  return HWY_DYNAMIC_DISPATCH(ScaledPassKernel)(lattice, steps, tables);
+  return HWY_DYNAMIC_DISPATCH(ScaledPassKernel)(lattice, edge_scores, tables);
 }
 
 }  // namespace chaintag

@@ -39,7 +39,7 @@ struct ScaledTables {
 
 // Fills the tables and returns log Z. Returns nothing if it was stopped, or if single precision
 // has too little range to vouch for the answer.
-std::optional<double> RunScaledPass(const Lattice& lattice, Steps& steps,
+std::optional<double> RunScaledPass(const Lattice& lattice, EdgeScores& edge_scores,
                                     const ScaledTables& tables);
 
 }  // namespace chaintag

@@ -72,59 +72,6 @@ HWY_INLINE void ProductOfContenders(Shape shape, const Transitions& transitions,
   Product<MaxSum>(shape, previous, std::span(list, count), transitions.scores(), emit);
 }
 
-// Takes such steps with the row held in registers, since each step waits for the one before it.
-// Returns the position at which it stopped: `end`, or where no path is left.
-template <class Shape>
-HWY_INLINE size_t StepInRegisters(Shape shape, const Lattice& lattice, size_t position, size_t end,
-                                  float* best, Label* path) {
-  const auto d = shape.d;
-  constexpr size_t kLanes = hn::MaxLanes(decltype(d)());
-  constexpr size_t kStride = kLanes * Shape::kFixedVectors;
-  const float* scores = lattice.transitions->scores();
-  const float* gains = lattice.transitions->gains();
-  const float* states = lattice.states;
-  hn::Vec<decltype(d)> row[Shape::kFixedVectors];
-  const auto update = [&](const auto& make) HWY_ATTR {
-    for (size_t v = 0; v < Shape::kFixedVectors; ++v) row[v] = make(v * kLanes);
-  };
-  const auto held = [&](size_t i) HWY_ATTR { return row[i / kLanes]; };
-  update([&](size_t i) HWY_ATTR { return hn::LoadU(d, best + (position - 1) * kStride + i); });
-  for (; position < end; ++position) {
-    const Choice leader = ArgMax(shape, held);
-    if (leader.score == kForbidden) break;
-    path[position - 1] = leader.label;
-    const auto level = hn::Set(d, leader.score);
-    uint64_t others = BitsOf(shape, 0,
-                             [&](size_t i) HWY_ATTR {
-                               return hn::Ge(hn::LoadU(d, gains + leader.label * kStride + i),
-                                             hn::Sub(level, held(i)));
-                             }) &
-                      ~(uint64_t{1} << leader.label);
-    update([&](size_t i) HWY_ATTR {
-      return hn::Add(level, hn::LoadU(d, scores + leader.label * kStride + i));
-    });
-    const auto from = [&](size_t label, size_t i) HWY_ATTR {
-      return hn::Add(hn::Set(d, best[(position - 1) * kStride + label]),
-                     hn::LoadU(d, scores + label * kStride + i));
-    };
-    // Two at a time, so that few steps go round twice. The second may be the first again.
-    while (others != 0) {
-      const uint64_t later = others & (others - 1);
-      const size_t first = std::countr_zero(others);
-      const size_t second = std::countr_zero(later != 0 ? later : others);
-      others = later & (later - 1);
-      update([&](size_t i)
-                 HWY_ATTR { return hn::Max(held(i), hn::Max(from(first, i), from(second, i))); });
-    }
-    update([&](size_t i) HWY_ATTR {
-      return hn::Add(hn::Sub(held(i), level), hn::LoadU(d, states + position * kStride + i));
-    });
-    for (size_t i = 0; i < kStride; i += kLanes)
-      hn::StoreU(held(i), d, best + position * kStride + i);
-  }
-  return position;
-}
-
 // The label with the highest row + into. It is nearly always the row's own leader, which does not
 // depend on the label after it. So that is tried first, and the processor can run ahead on it.
 template <class Shape>
@@ -147,8 +94,9 @@ HWY_INLINE Label BackPointer(Shape shape, const float* row, Label leader, const 
 
 // Keeps only maxima. The one back-pointer that matters at each position is found on the way back.
 template <class Shape>
-HWY_NOINLINE HWY_FLATTEN absl::Status Decode(Shape shape, const Lattice& lattice, Steps& steps,
-                                             float* best, int32_t* contenders, Label* path) {
+HWY_NOINLINE HWY_FLATTEN absl::Status Decode(Shape shape, const Lattice& lattice,
+                                             EdgeScores& edge_scores, float* best,
+                                             int32_t* contenders, Label* path) {
   const auto d = shape.d;
   const size_t stride = shape.Stride();
   const size_t length = lattice.length;
@@ -156,13 +104,6 @@ HWY_NOINLINE HWY_FLATTEN absl::Status Decode(Shape shape, const Lattice& lattice
   const EveryRow every_label{lattice.labels()};
   std::copy_n(lattice.states, stride, best);
   for (size_t position = 1; position < length; ++position) {
-    if constexpr (Shape::kFixedVectors != 0) {
-      if (transitions.gains() != nullptr && lattice.edges == nullptr) {
-        position = StepInRegisters(shape, lattice, position,
-                                   std::min(length, Lattice::NextPoll(position)), best, path);
-        if (position == length) break;
-      }
-    }
     if (lattice.StopsAt(position)) return StoppedError();
     const float* previous = best + (position - 1) * stride;
     const float* states = lattice.states + position * stride;
@@ -179,7 +120,7 @@ HWY_NOINLINE HWY_FLATTEN absl::Status Decode(Shape shape, const Lattice& lattice
     if (transitions.gains() != nullptr && !lattice.VariesAt(position)) {
       ProductOfContenders(shape, transitions, previous, leader, contenders, store);
     } else {
-      Product<MaxSum>(shape, previous, every_label, steps.Scores(position), store);
+      Product<MaxSum>(shape, previous, every_label, edge_scores.Scores(position), store);
     }
   }
 
@@ -189,7 +130,7 @@ HWY_NOINLINE HWY_FLATTEN absl::Status Decode(Shape shape, const Lattice& lattice
   path[length - 1] = choice.label;
   for (size_t position = length - 1; position > 0; --position) {
     row -= stride;
-    const float* into = steps.ScoresInto(position, choice.label);
+    const float* into = edge_scores.ScoresInto(position, choice.label);
     choice.label = BackPointer(shape, row, path[position - 1], into);
     path[position - 1] = choice.label;
   }
@@ -238,14 +179,14 @@ HWY_NOINLINE HWY_FLATTEN absl::Status DecodeFew(const Lattice& lattice, float* b
 }
 #endif
 
-absl::Status DecodeKernel(const Lattice& lattice, Steps& steps, float* best, int32_t* contenders,
-                          Label* path) {
+absl::Status DecodeKernel(const Lattice& lattice, EdgeScores& edge_scores, float* best,
+                          int32_t* contenders, Label* path) {
 #if HWY_TARGET != HWY_SCALAR
   if (lattice.stride() == 4 && lattice.edges == nullptr)
     return DecodeFew(lattice, best, contenders, path);
 #endif
   return WithRowShape(lattice.stride(), [&](auto shape) HWY_ATTR {
-    return Decode(shape, lattice, steps, best, contenders, path);
+    return Decode(shape, lattice, edge_scores, best, contenders, path);
   });
 }
 
@@ -276,10 +217,10 @@ HWY_EXPORT(ChoiceAfterKernel);
 
 absl::Status Viterbi::Run(const Lattice& lattice, std::vector<Label>& path) {
   lattice_ = &lattice;
-  steps_.Reset(lattice);
+  edge_scores_.Reset(lattice);
   path.resize(lattice.length);
   return HWY_DYNAMIC_DISPATCH(DecodeKernel)(
-      lattice, steps_, Scratch(best_, lattice.length * lattice.stride()),
+      lattice, edge_scores_, Scratch(best_, lattice.length * lattice.stride()),
       Scratch(labels_,
               std::max(2 * lattice.stride(), lattice.stride() == 4 ? 4 * lattice.length : 0)),
       path.data());
@@ -289,8 +230,9 @@ Choice Viterbi::ChoiceAfter(size_t position, Label next, const Choice* above) {
   const size_t stride = lattice_->stride();
   const bool last = position + 1 == lattice_->length;
   return HWY_DYNAMIC_DISPATCH(ChoiceAfterKernel)(
-      best_.data() + position * stride, last ? nullptr : steps_.ScoresInto(position + 1, next),
-      stride, above != nullptr ? *above : Choice{.score = -kForbidden});
+      best_.data() + position * stride,
+      last ? nullptr : edge_scores_.ScoresInto(position + 1, next), stride,
+      above != nullptr ? *above : Choice{.score = -kForbidden});
 }
 
 }  // namespace chaintag

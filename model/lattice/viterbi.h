@@ -25,7 +25,7 @@ class Viterbi {
 
  private:
   const Lattice* lattice_ = nullptr;
-  Steps steps_;
+  EdgeScores edge_scores_;
   Buffer<float> best_;  // [position][label]: the best prefix's score, less a constant a position.
   Buffer<int32_t> labels_;  // The contenders at a step, or with few labels every back-pointer.
 };

@@ -1,4 +1,5 @@
 chaintag_library(scoring
-  hit_plan.cc row_index.cc scorer.cc sequence_scorer.cc weights.cc word_cache.cc
+  batch_hits.cc batch_scorer.cc row_index.cc scorer.cc weight_layout.cc weights.cc word_cache.cc
+  word_table.cc
   SIMD row_search.cc rows.cc
   PUBLIC chaintag::features chaintag::lattice)

@@ -18,10 +18,10 @@ struct Producer {
 };
 
 std::vector<Producer> ProducersOf(std::string_view prefix, const std::vector<Group>& groups,
-                                  KeySpace space) {
+                                  Scope scope) {
   std::vector<Producer> producers;
   for (uint32_t group = 0; group < groups.size(); ++group) {
-    if (groups[group].space != space) continue;
+    if (groups[group].scope != scope) continue;
     for (const GroupMember& member : groups[group].members) {
       const std::string_view own = member.prefix;
       const auto slot = static_cast<uint32_t>(member.slot);
@@ -41,10 +41,9 @@ std::vector<Producer> ProducersOf(std::string_view prefix, const std::vector<Gro
 // prefix share weights, as they do in CRF++, with no special case when tagging.
 class RowIndex::Builder {
  public:
-  Builder(const std::vector<Group>& groups, KeySpace space, const FeatureTable& table,
-          size_t labels)
+  Builder(const std::vector<Group>& groups, Scope scope, const FeatureTable& table, size_t labels)
       : groups_(groups),
-        space_(space),
+        scope_(scope),
         table_(table),
         labels_(labels),
         stride_(StrideFor(labels)) {}
@@ -55,7 +54,7 @@ class RowIndex::Builder {
       return TooLarge("its names have over {} prefixes", kMaxPrefixes);
     std::vector<std::vector<Producer>> producers;
     for (size_t prefix = 0; prefix < table_.prefixes.size(); ++prefix) {
-      producers.push_back(ProducersOf(table_.prefixes[prefix], groups_, space_));
+      producers.push_back(ProducersOf(table_.prefixes[prefix], groups_, scope_));
     }
     if (std::all_of(producers.begin(), producers.end(),
                     [](const auto& some) { return some.empty(); }))
@@ -93,7 +92,8 @@ class RowIndex::Builder {
     constexpr size_t kAhead = 16;
     index.rows_ = KeyTable(runs_.size());
     for (uint32_t id = 0; id < runs_.size(); ++id) {
-      if (id + kAhead < runs_.size()) index.lines().Prefetch(runs_[id + kAhead].key);
+      if (id + kAhead < runs_.size())
+        __builtin_prefetch(index.view().AddressOf(runs_[id + kAhead].key));
       Run& run = runs_[id];
       run.value = &index.rows_.Claim(run.key);
       if (*run.value == 0) *run.value = id + 1;
@@ -104,53 +104,51 @@ class RowIndex::Builder {
     return absl::OkStatus();
   }
 
-  absl::Status Allocate(RowIndex& index, Buffer<float>& cells) {
-    // A pair costs about as much time as this many dense cells, and less memory.
-    constexpr size_t kCellsPerPair = 7;
-    size_t end = cells.size();
+  absl::Status Allocate(Buffer<float>& packed) {
+    // A pair costs about as much time as this many dense weights, and less memory.
+    constexpr size_t kWeightsPerPair = 7;
+    size_t end = packed.size();
     for (uint32_t id = 0; id < runs_.size(); ++id) {
       Run& run = runs_[id];
       if (run.owner != id) continue;
-      const size_t width =
-          stride_ * (space_ != KeySpace::kEdges ? groups_[run.group].slots : labels_);
+      const size_t width = stride_ * (scope_ != Scope::kEdge ? groups_[run.group].slots : labels_);
       const size_t pairs =
           (run.weights + Row::kPairsAtOnce - 1) / Row::kPairsAtOnce * Row::kPairsAtOnce;
-      const bool sparse = pairs * kCellsPerPair < width;
+      const bool sparse = pairs * kWeightsPerPair < width;
       const auto size = static_cast<uint32_t>(sparse ? 2 * pairs : width);
       run.row = {static_cast<uint32_t>(end), sparse ? size | Row::kSparse : size};
       *run.value = std::bit_cast<uint64_t>(run.row);
-      index.has_sparse_rows_ = index.has_sparse_rows_ || sparse;
       end += size;
       if (end > INT32_MAX) return TooLarge("its weights need more than the limit of 8 GiB");
     }
     // With room for the little that the scorer adds after it.
-    cells.reserve(end + end / 64);
-    cells.resize(end, 0);
+    packed.reserve(end + end / 64);
+    packed.resize(end, 0);
     // The pairs that pad a sparse row add 0 to different scores, or each would wait for the last.
     for (const Run& run : runs_) {
       for (uint32_t pair = 1; run.row.sparse() && pair < Row::kPairsAtOnce; ++pair)
-        cells[run.row.begin + run.row.cells() - 2 * pair] = std::bit_cast<float>(pair);
+        packed[run.row.begin + run.row.size() - 2 * pair] = std::bit_cast<float>(pair);
     }
     return absl::OkStatus();
   }
 
-  void Fill(Buffer<float>& cells, WeightCells* places, size_t first_weight) {
+  void Fill(Buffer<float>& packed, WeightIndexes* indexes, size_t first_weight) {
     for (const FeatureLink& link : links_) {
       Row& row = runs_[runs_[link.run].owner].row;
       for (size_t weight = table_.Begin(link.feature); weight < table_.End(link.feature);
            ++weight) {
         const uint32_t outcome = table_.Outcome(link.feature, weight);
         const auto offset = static_cast<uint32_t>(
-            space_ != KeySpace::kEdges ? link.slot * stride_ + outcome
-                                       : outcome / labels_ * stride_ + outcome % labels_);
-        uint32_t cell = row.begin + offset;
+            scope_ != Scope::kEdge ? link.slot * stride_ + outcome
+                                   : outcome / labels_ * stride_ + outcome % labels_);
+        uint32_t at = row.begin + offset;
         if (row.sparse()) {
-          cells[row.begin] = std::bit_cast<float>(offset);
-          cell = row.begin + 1;
+          packed[row.begin] = std::bit_cast<float>(offset);
+          at = row.begin + 1;
           row.begin += 2;
         }
-        cells[cell] += table_.weights[weight];
-        if (places != nullptr) places->Add(first_weight + weight, cell);
+        packed[at] += table_.weights[weight];
+        if (indexes != nullptr) indexes->Add(first_weight + weight, at);
       }
     }
   }
@@ -184,7 +182,7 @@ class RowIndex::Builder {
   }
 
   const std::vector<Group>& groups_;
-  const KeySpace space_;
+  const Scope scope_;
   const FeatureTable& table_;
   const size_t labels_;
   const size_t stride_;
@@ -193,16 +191,16 @@ class RowIndex::Builder {
   size_t linked_weights_ = 0;
 };
 
-absl::StatusOr<RowIndex> RowIndex::Build(const std::vector<Group>& groups, KeySpace space,
+absl::StatusOr<RowIndex> RowIndex::Build(const std::vector<Group>& groups, Scope scope,
                                          const FeatureTable& table, size_t labels,
-                                         Buffer<float>& cells, WeightCells* places,
+                                         Buffer<float>& packed, WeightIndexes* indexes,
                                          size_t first_weight) {
   RowIndex index;
-  Builder builder(groups, space, table, labels);
+  Builder builder(groups, scope, table, labels);
   CHAINTAG_TRY(builder.Link());
   CHAINTAG_TRY(builder.Insert(index));
-  CHAINTAG_TRY(builder.Allocate(index, cells));
-  builder.Fill(cells, places, first_weight);
+  CHAINTAG_TRY(builder.Allocate(packed));
+  builder.Fill(packed, indexes, first_weight);
   return index;
 }
 

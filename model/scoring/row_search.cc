@@ -16,42 +16,40 @@ namespace chaintag::HWY_NAMESPACE {
 
 // Keeps the hits for which keep(begin, shape) gives 1.
 template <class Keep>
-HWY_INLINE size_t SearchAll(KeyLines table, std::span<const Key> keys, const float* cells,
+HWY_INLINE size_t SearchAll(BucketView table, std::span<const Key> keys, const float* packed,
                             Hit* hits, Keep keep) {
+  // The buckets of so many keys are on their way while one is searched.
+  constexpr size_t kAhead = 32;
+  for (const Key& key : keys.first(std::min(kAhead, keys.size())))
+    __builtin_prefetch(table.AddressOf(key.hash));
   Hit* next = hits;
-  for (const Key& key : keys) {
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (i + kAhead < keys.size()) __builtin_prefetch(table.AddressOf(keys[i + kAhead].hash));
     // The row's begin is the low word.
-    const uint64_t row = Search(table, key.hash);
-    __builtin_prefetch(cells + static_cast<uint32_t>(row));
+    const uint64_t row = Search(table, keys[i].hash);
+    __builtin_prefetch(packed + static_cast<uint32_t>(row));
     // A hit is a key with its row in place of its hash.
     static_assert(std::endian::native == std::endian::little && sizeof(Hit) == sizeof(Key) &&
-                  offsetof(Hit, position) == offsetof(Key, position) &&
+                  offsetof(Hit, place) == offsetof(Key, place) &&
                   offsetof(Hit, value) == offsetof(Key, value));
-    std::memcpy(next, &key, sizeof(Hit));
+    std::memcpy(next, &keys[i], sizeof(Hit));
     std::memcpy(&next->row, &row, sizeof row);
     next += keep(static_cast<uint32_t>(row), static_cast<uint32_t>(row >> 32));
   }
   return next - hits;
 }
 
-HWY_FLATTEN size_t FindHitsKernel(KeyLines table, std::span<const Key> keys, const float* cells,
-                                  Hit* hits) {
-  return SearchAll(table, keys, cells, hits,
-                   [](uint32_t /*begin*/, uint32_t shape) { return shape != 0 ? 1 : 0; });
-}
-
-HWY_FLATTEN size_t FindRowsKernel(KeyLines table, std::span<const Key> keys, const float* cells,
-                                  uint32_t* dense_begins, Hit* sparse_hits) {
-  return SearchAll(table, keys, cells, sparse_hits, [&](uint32_t begin, uint32_t shape) {
+HWY_FLATTEN size_t FindHitsKernel(BucketView table, std::span<const Key> keys, const float* packed,
+                                  Hit* hits, uint32_t* dense_begins) {
+  if (dense_begins == nullptr) {
+    return SearchAll(table, keys, packed, hits,
+                     [](uint32_t /*begin*/, uint32_t shape) { return shape != 0 ? 1 : 0; });
+  }
+  return SearchAll(table, keys, packed, hits, [&](uint32_t begin, uint32_t shape) {
     const uint32_t is_sparse = shape / Row::kSparse;
     *dense_begins++ = begin & (is_sparse - 1);
     return is_sparse;
   });
-}
-
-HWY_FLATTEN void FindDenseRowsKernel(KeyLines table, std::span<const Key> keys, const float* cells,
-                                     uint32_t* begins) {
-  for (const Key& key : keys) __builtin_prefetch(cells + (*begins++ = Search(table, key.hash)));
 }
 
 }  // namespace chaintag::HWY_NAMESPACE
@@ -61,19 +59,13 @@ HWY_AFTER_NAMESPACE();
 namespace chaintag {
 
 HWY_EXPORT(FindHitsKernel);
-HWY_EXPORT(FindRowsKernel);
-HWY_EXPORT(FindDenseRowsKernel);
 
-size_t RowIndex::FindHits(std::span<const Key> keys, const float* cells, Hit* hits) const {
-  return HWY_DYNAMIC_DISPATCH(FindHitsKernel)(lines(), keys, cells, hits);
-}
-
-size_t RowIndex::FindRows(std::span<const Key> keys, const float* cells, uint32_t* dense_begins,
-                          Hit* sparse_hits) const {
-  if (has_sparse_rows_)
-    return HWY_DYNAMIC_DISPATCH(FindRowsKernel)(lines(), keys, cells, dense_begins, sparse_hits);
-  HWY_DYNAMIC_DISPATCH(FindDenseRowsKernel)(lines(), keys, cells, dense_begins);
-  return 0;
+void RowIndex::Find(std::span<const Key> keys, const float* packed, Buffer<Hit>& hits,
+                    uint32_t* dense_begins) const {
+  const size_t before = hits.size();
+  hits.resize(before + keys.size());
+  hits.resize(before + HWY_DYNAMIC_DISPATCH(FindHitsKernel)(view(), keys, packed,
+                                                            hits.data() + before, dense_begins));
 }
 
 }  // namespace chaintag

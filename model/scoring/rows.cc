@@ -17,7 +17,7 @@ constexpr size_t kRowsAhead = 16;
 
 template <class Shape>
 HWY_INLINE ptrdiff_t OffsetOf(Shape shape, const Hit& hit) {
-  return hit.position * static_cast<ptrdiff_t>(shape.Stride());
+  return hit.place * static_cast<ptrdiff_t>(shape.Stride());
 }
 
 // to += value · from, for a whole number of rows.
@@ -33,53 +33,53 @@ HWY_INLINE void AddScaled(Shape shape, const float* from, size_t count, float va
   }
 }
 
-// Calls visit(offset among the scores, index of the weight's cell) for a sparse row's pairs.
+// Calls visit(offset among the scores, index of the weight) for a sparse row's pairs.
 template <class Visit>
-HWY_INLINE void EachPair(const float* cells, Row row, const Visit& visit) {
-  for (size_t first = row.begin; first != row.begin + row.cells(); first += 2 * Row::kPairsAtOnce) {
+HWY_INLINE void EachPair(const float* packed, Row row, const Visit& visit) {
+  for (size_t first = row.begin; first != row.begin + row.size(); first += 2 * Row::kPairsAtOnce) {
     for (size_t pair = 0; pair < Row::kPairsAtOnce; ++pair) {
-      visit(std::bit_cast<uint32_t>(cells[first + 2 * pair]), first + 2 * pair + 1);
+      visit(std::bit_cast<uint32_t>(packed[first + 2 * pair]), first + 2 * pair + 1);
     }
   }
 }
 
-void AddRowsKernel(const float* cells, std::span<const Hit> hits, size_t stride, float* scores) {
+void AddRowsKernel(const float* packed, std::span<const Hit> hits, size_t stride, float* scores) {
   WithRowShape(stride, [=](auto shape) HWY_ATTR {
     for (size_t index = 0; index < hits.size(); ++index) {
       const Hit hit = hits[index];
       if (index + kRowsAhead < hits.size())
-        __builtin_prefetch(cells + hits[index + kRowsAhead].row.begin);
+        __builtin_prefetch(packed + hits[index + kRowsAhead].row.begin);
       float* target = scores + OffsetOf(shape, hit);
       if (hit.row.sparse()) {
-        EachPair(cells, hit.row, [=](size_t offset, size_t cell) HWY_ATTR {
-          target[offset] += hit.value * cells[cell];
+        EachPair(packed, hit.row, [=](size_t offset, size_t at) HWY_ATTR {
+          target[offset] += hit.value * packed[at];
         });
       } else {
-        AddScaled(shape, cells + hit.row.begin, hit.row.shape, hit.value, target);
+        AddScaled(shape, packed + hit.row.begin, hit.row.shape, hit.value, target);
       }
     }
   });
 }
 
-HWY_FLATTEN void AddStrandsKernel(const float* cells, std::span<const Strand> strands,
+HWY_FLATTEN void AddStrandsKernel(const float* packed, std::span<const Strand> strands,
                                   size_t stride, size_t length, float* scores) {
   WithRowShape(stride, [=](auto shape) HWY_ATTR {
     const auto d = shape.d;
     EachBlock(shape, [&](auto vectors, size_t column) HWY_ATTR {
-      constexpr size_t kPositions = std::clamp<size_t>(14 / vectors, 1, kStrandSlack + 1);
-      for (size_t position = 0; position < length; position += kPositions) {
-        hn::Vec<decltype(d)> sums[kPositions][vectors];
+      constexpr size_t kPlaces = std::clamp<size_t>(14 / vectors, 1, kStrandSlack + 1);
+      for (size_t place = 0; place < length; place += kPlaces) {
+        hn::Vec<decltype(d)> sums[kPlaces][vectors];
         const auto each = [&](const auto& visit) HWY_ATTR {
-          for (size_t i = 0; i < kPositions; ++i) {
+          for (size_t i = 0; i < kPlaces; ++i) {
             for (size_t v = 0; v < vectors; ++v) visit(i, v * hn::Lanes(d), sums[i][v]);
           }
         };
-        float* rows = scores + position * shape.Stride() + column;
+        float* rows = scores + place * shape.Stride() + column;
         each([&](size_t i, size_t at, auto& sum)
                  HWY_ATTR { sum = hn::LoadU(d, rows + i * shape.Stride() + at); });
         for (const Strand& strand : strands) {
-          const float* parts = cells + strand.offset + column;
-          const uint32_t* begins = strand.row_begins + position;
+          const float* parts = packed + strand.offset + column;
+          const uint32_t* begins = strand.row_begins + place;
           each([&](size_t i, size_t at, auto& sum)
                    HWY_ATTR { sum = hn::Add(sum, hn::LoadU(d, parts + begins[i] + at)); });
         }
@@ -90,18 +90,18 @@ HWY_FLATTEN void AddStrandsKernel(const float* cells, std::span<const Strand> st
   });
 }
 
-void AddRowGradientsKernel(const float* cells, std::span<const Hit> hits, size_t stride,
+void AddRowGradientsKernel(const float* packed, std::span<const Hit> hits, size_t stride,
                            const float* derivatives, float* gradient) {
   WithRowShape(stride, [=](auto shape) HWY_ATTR {
     for (size_t index = 0; index < hits.size(); ++index) {
       const Hit hit = hits[index];
       const uint32_t ahead = hits[std::min(index + kRowsAhead, hits.size() - 1)].row.begin;
-      __builtin_prefetch(cells + ahead);
+      __builtin_prefetch(packed + ahead);
       __builtin_prefetch(gradient + ahead);
       const float* source = derivatives + OffsetOf(shape, hit);
       if (hit.row.sparse()) {
-        EachPair(cells, hit.row, [=](size_t offset, size_t cell) HWY_ATTR {
-          gradient[cell] += hit.value * source[offset];
+        EachPair(packed, hit.row, [=](size_t offset, size_t at) HWY_ATTR {
+          gradient[at] += hit.value * source[offset];
         });
       } else {
         AddScaled(shape, source, hit.row.shape, hit.value, gradient + hit.row.begin);
@@ -116,8 +116,8 @@ void AddUsesGradientsKernel(std::span<const RowUses> uses, const uint32_t* targe
     for (size_t index = 0; index < uses.size(); ++index) {
       if (index + kRowsAhead / 2 < uses.size()) {
         const Row next = uses[index + kRowsAhead / 2].row;
-        for (size_t cell = 0; cell < next.shape; cell += 16)
-          __builtin_prefetch(gradient + next.begin + cell);
+        for (size_t at = 0; at < next.shape; at += 16)
+          __builtin_prefetch(gradient + next.begin + at);
       }
       const RowUses use = uses[index];
       EachBlock(RowShape<decltype(d), 0>{d, use.row.shape},
@@ -161,18 +161,18 @@ HWY_EXPORT(AddRowGradientsKernel);
 HWY_EXPORT(AddUsesGradientsKernel);
 HWY_EXPORT(FillRowsKernel);
 
-void AddRows(const float* cells, std::span<const Hit> hits, size_t stride, float* scores) {
-  HWY_DYNAMIC_DISPATCH(AddRowsKernel)(cells, hits, stride, scores);
+void AddRows(const float* packed, std::span<const Hit> hits, size_t stride, float* scores) {
+  HWY_DYNAMIC_DISPATCH(AddRowsKernel)(packed, hits, stride, scores);
 }
 
-void AddStrands(const float* cells, std::span<const Strand> strands, size_t stride, size_t length,
+void AddStrands(const float* packed, std::span<const Strand> strands, size_t stride, size_t length,
                 float* scores) {
-  HWY_DYNAMIC_DISPATCH(AddStrandsKernel)(cells, strands, stride, length, scores);
+  HWY_DYNAMIC_DISPATCH(AddStrandsKernel)(packed, strands, stride, length, scores);
 }
 
-void AddRowGradients(const float* cells, std::span<const Hit> hits, size_t stride,
+void AddRowGradients(const float* packed, std::span<const Hit> hits, size_t stride,
                      const float* derivatives, float* gradient) {
-  HWY_DYNAMIC_DISPATCH(AddRowGradientsKernel)(cells, hits, stride, derivatives, gradient);
+  HWY_DYNAMIC_DISPATCH(AddRowGradientsKernel)(packed, hits, stride, derivatives, gradient);
 }
 
 void AddUsesGradients(std::span<const RowUses> uses, const uint32_t* targets, size_t stride,

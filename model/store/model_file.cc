@@ -143,4 +143,9 @@ size_t StoredSize(const Model& model) {
   return size;
 }
 
+absl::Status SaveModel(const Model& model, const std::string& path) {
+  CHAINTAG_ASSIGN(AtomicFile file, AtomicFile::Create(path));
+  return WriteModel(model, file);
+}
+
 }  // namespace chaintag

@@ -15,6 +15,7 @@ absl::StatusOr<Model> ModelFrom(const Container& container);
 // Writes and commits. The same model always gives the same bytes.
 absl::Status WriteModel(const Model& model, AtomicFile& file,
                         const std::vector<Section>& further = {});
+absl::Status SaveModel(const Model& model, const std::string& path);
 // The size of that file, but for its table and its padding.
 size_t StoredSize(const Model& model);
 

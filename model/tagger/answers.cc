@@ -32,6 +32,17 @@ void DecodeByMarginals(const Posterior& posterior, size_t length, std::vector<La
   }
 }
 
+void FindRunnersUp(const Posterior& posterior, Result& result) {
+  for (size_t position = 0; position < result.labels.size(); ++position) {
+    const std::span<const float> marginals = posterior.Marginals(position);
+    std::optional<Label>& best = result.explanations.emplace_back().runner_up;
+    for (Label label = 0; label < marginals.size(); ++label) {
+      if (label != result.labels[position] && marginals[label] > (best ? marginals[*best] : 0))
+        best = label;
+    }
+  }
+}
+
 void SelectMarginals(const Posterior& posterior, size_t length, Selection selection,
                      Ragged<LabelProbability>& out) {
   for (size_t position = 0; position < length; ++position) {
@@ -45,7 +56,7 @@ void SelectMarginals(const Posterior& posterior, size_t length, Selection select
 
 absl::Status SelectEdgeMarginals(const Lattice& lattice, Posterior& posterior, Selection selection,
                                  Ragged<EdgeProbability>& out) {
-  Buffer<float> matrix(lattice.transitions->cells());
+  Buffer<float> matrix(lattice.transitions->matrix_size());
   for (size_t position = 1; position < lattice.length; ++position) {
     if (lattice.stop.stop_requested()) return StoppedError();
     posterior.EdgeMarginals(position, matrix.data());

@@ -11,6 +11,9 @@ namespace chaintag {
 
 void DecodeByMarginals(const Posterior& posterior, size_t length, std::vector<Label>& labels);
 
+// For each position, the likeliest label but the result's own.
+void FindRunnersUp(const Posterior& posterior, Result& result);
+
 // Each list is in the order of the labels.
 void SelectMarginals(const Posterior& posterior, size_t length, Selection selection,
                      Ragged<LabelProbability>& out);

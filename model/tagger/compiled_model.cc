@@ -1,9 +1,26 @@
 #include "model/tagger/compiled_model.h"
 
+#include <mutex>
+
+#include "model/scoring/scorer.h"
 #include "model/store/model_file.h"
+#include "model/tagger/explainer.h"
 #include "model/tagger/self_test.h"
+#include "model/tagger/text_splitter.h"
 
 namespace chaintag {
+
+struct CompiledModel::Parts {
+  Model model;
+  Extractor extractor;
+  Scorer scorer;
+  CompiledSplitting splitting;
+  std::once_flag names_indexed;
+  std::optional<FeatureNames> names;
+};
+
+CompiledModel::CompiledModel(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+CompiledModel::~CompiledModel() = default;
 
 absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Load(const std::string& path) {
   CHAINTAG_ASSIGN(Model model, ReadModel(path));
@@ -19,39 +36,25 @@ absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Load(const s
 }
 
 absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Compile(Model model) {
-  CHAINTAG_ASSIGN(Extractor extractor, Extractor::Create(model.features, model.info.input));
-  CHAINTAG_ASSIGN(Scorer scorer, Scorer::Create(extractor, model.info, model.weights));
-  CHAINTAG_ASSIGN(CompiledSplitting splitting,
-                  CompiledSplitting::Compile(model.info.input, model.splitting));
-  return std::make_shared<const CompiledModel>(std::move(model), std::move(extractor),
-                                               std::move(scorer), std::move(splitting));
+  auto parts = std::make_unique<Parts>();
+  CHAINTAG_ASSIGN(parts->extractor, Extractor::Create(model.features, model.info.input));
+  CHAINTAG_ASSIGN(parts->scorer, Scorer::Create(parts->extractor, model.info, model.weights));
+  CHAINTAG_ASSIGN(parts->splitting, CompiledSplitting::Compile(model.info.input, model.splitting));
+  parts->model = std::move(model);
+  return std::shared_ptr<const CompiledModel>(new CompiledModel(std::move(parts)));
 }
 
-const Transitions& CompiledModel::SchemeTransitions() const {
-  std::call_once(scheme_tabulated_, [this] {
-    const Transitions& own = scorer_.transitions();
-    Buffer<float> mask(own.cells());
-    std::transform(own.scores(), own.scores() + own.cells(), mask.begin(),
-                   [](float score) { return score == kForbidden ? score : 0; });
-    scheme_transitions_ = Transitions(own.labels(), mask);
-  });
-  return scheme_transitions_;
-}
+absl::Status CompiledModel::Save(const std::string& path) const { return SaveModel(model(), path); }
 
-std::optional<uint32_t> CompiledModel::FindFeature(FeatureKind kind, uint64_t name) const {
-  std::call_once(names_indexed_, [this] {
-    for (const FeatureKind each : {FeatureKind::kState, FeatureKind::kEdge}) {
-      const FeatureTable& table = model_.weights.Table(each);
-      auto& index = features_by_name_[static_cast<size_t>(each)];
-      index.reserve(table.size());
-      for (uint32_t feature = 0; feature < table.size(); ++feature)
-        index.emplace(table.NameId(feature), feature);
-    }
-  });
-  const auto& index = features_by_name_[static_cast<size_t>(kind)];
-  const auto found = index.find(name);
-  if (found == index.end()) return std::nullopt;
-  return found->second;
+const ModelInfo& CompiledModel::info() const { return parts_->model.info; }
+const Model& CompiledModel::model() const { return parts_->model; }
+const Extractor& CompiledModel::extractor() const { return parts_->extractor; }
+const Scorer& CompiledModel::scorer() const { return parts_->scorer; }
+const CompiledSplitting& CompiledModel::splitting() const { return parts_->splitting; }
+
+const FeatureNames& CompiledModel::feature_names() const {
+  std::call_once(parts_->names_indexed, [this] { parts_->names.emplace(model().weights); });
+  return *parts_->names;
 }
 
 }  // namespace chaintag

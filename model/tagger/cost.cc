@@ -3,6 +3,7 @@
 #include "model/lattice/posterior.h"
 #include "model/tagger/explainer.h"
 #include "model/tagger/tagger.h"
+#include "model/tagger/text_splitter.h"
 
 namespace chaintag {
 namespace {
@@ -28,7 +29,7 @@ size_t BytesBesideRows(const Model& model) {
   constexpr size_t kCopiesOfList = 6;
   size_t lists = model.splitting.chunk_rules.size();
   for (const auto& [name, list] : model.features.lists) lists += list.size();
-  // With the gains, or under a scheme its mask and CompiledModel::SchemeTransitions.
+  // With the gains, or under a scheme Scorer::scheme.
   const size_t matrices = kFormsOfTransitions * (model.info.scheme_enforced ? 2 : 1) + 1;
   return BytesOf(model.weights.states) + BytesOf(model.weights.edges) +
          model.weights.vector_matrix.size_bytes() + kCopiesOfList * lists +
@@ -36,13 +37,6 @@ size_t BytesBesideRows(const Model& model) {
 }
 
 }  // namespace
-
-Passes::Passes(const Options& options, bool is_constrained)
-    : posterior(is_constrained || options.decoding == Decoding::kPosterior || options.confidence ||
-                options.marginals || options.edge_marginals || options.score || options.explain ||
-                options.nbest != 0),
-      best_path(options.decoding == Decoding::kViterbi || options.nbest != 0),
-      named_features(options.explain || options.coverage) {}
 
 CostModel::CostModel(const CompiledModel& model)
     : model_(model),
@@ -93,25 +87,27 @@ size_t CostModel::ScratchBytes(const Options& options, const SequenceSize& size)
       options.explain ? size.positions * (lines_ + model_.info().input.dimension) + size.features
                       : 0;
   const Extractor::Appetite& keys = KeysFor(passes);
-  return table_bytes + matrices * scorer.transitions().cells() * sizeof(float) +
-         size.positions * (keys.per_position + kGrowth * sizeof(std::string_view) +
-                           (passes.named_features ? tagging_keys_.per_position : 0)) +
+  return table_bytes + matrices * scorer.transitions().matrix_size() * sizeof(float) +
+         size.positions * (keys.per_place + kGrowth * sizeof(std::string_view) +
+                           (passes.named_features ? tagging_keys_.per_place : 0)) +
          keys.ForText(size.bytes, size.positions) +
-         size.features * kGrowth * sizeof(Key) * (passes.named_features ? 2 : 1) +
+         size.positions * model_.info().input.dimension * sizeof(float) +
+         size.features * (kGrowth + 1) * sizeof(Key) * (passes.named_features ? 2 : 1) +
          causes * kGrowth * kBytesOfCause + ResultBytes(options, size.positions);
 }
 
 size_t BytesOf(const CompiledModel& model) {
   const Scorer& scorer = model.scorer();
-  size_t bytes = BytesBesideRows(model.model()) + scorer.cells().size() * sizeof(float);
-  for (const KeyLines& table : scorer.tables()) bytes += table.count * KeyLines::kLineSize;
+  size_t bytes = BytesBesideRows(model.model()) + scorer.packed().size() * sizeof(float);
+  for (size_t scope = 0; scope < kScopes; ++scope)
+    bytes += scorer.layout().index(static_cast<Scope>(scope)).view().count * BucketView::kLineSize;
   for (const auto& part : {model.splitting().words, model.splitting().sentences})
     bytes += part ? BytesOf(*part) : 0;
   return bytes;
 }
 
 size_t BytesToCompile(const Model& model) {
-  // Its cells, with their offsets or padding; the name index's room does for the key table.
+  // Its rows, with their offsets or padding; the name index's room does for the key table.
   constexpr size_t kPerWeight = 3 * sizeof(float);
   size_t bytes = BytesBesideRows(model) + model.weights.TrainedCount() * kPerWeight +
                  2 * BytesOfMatrix(model.info);

@@ -2,24 +2,20 @@
 // server that admits calls both go by this.
 #pragma once
 
-#include "model/core/options.h"
+#include "model/store/model.h"
+#include "model/tagger/answerer.h"
 #include "model/tagger/compiled_model.h"
 
 namespace chaintag {
 
-// The passes over a sequence that its answers need.
-struct Passes {
-  Passes(const Options& options, bool is_constrained);
-
-  bool posterior;
-  bool best_path;
-  bool named_features;  // The explainer's.
-};
+// Sequences are tagged together until they have this many places, so that the reads of their
+// weights overlap and still stay in the cache.
+inline constexpr size_t kPlacesInBatch = 256;
 
 struct SequenceSize {
-  size_t positions = 0;
-  size_t bytes = 0;     // Of its text or cells.
-  size_t features = 0;  // That the caller supplies.
+  size_t positions = 0;  // For a batch, its places.
+  size_t bytes = 0;      // Of its text or cells.
+  size_t features = 0;   // That the caller supplies.
   bool is_constrained = false;
 };
 

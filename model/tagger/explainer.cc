@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/core/text.h"
+#include "model/scoring/scorer.h"
 
 namespace chaintag {
 namespace {
@@ -18,14 +19,6 @@ struct Cause {
 
   auto Identity() const { return std::tuple(position, kind, index); }
 };
-
-std::optional<Label> RunnerUp(std::span<const float> marginals, Label chosen) {
-  std::optional<Label> best;
-  for (Label label = 0; label < marginals.size(); ++label) {
-    if (label != chosen && marginals[label] > (best ? marginals[*best] : 0)) best = label;
-  }
-  return best;
-}
 
 std::string NameOf(const Cause& cause, const Model& model, std::span<const Label> path) {
   const auto edge = [&](std::string_view side, Label neighbour) {
@@ -67,60 +60,70 @@ void Rank(std::vector<Cause>& causes) {
 
 }  // namespace
 
-absl::Status Explainer::EachOccurrence(const FeatureInput& input,
-                                       absl::FunctionRef<void(const Occurrence&)> visit) {
+FeatureNames::FeatureNames(const Weights& weights) {
+  for (const FeatureKind kind : {FeatureKind::kState, FeatureKind::kEdge}) {
+    const FeatureTable& table = weights.Table(kind);
+    auto& index = features_[static_cast<size_t>(kind)];
+    index.reserve(table.size());
+    for (uint32_t feature = 0; feature < table.size(); ++feature)
+      index.emplace(table.NameId(feature), feature);
+  }
+}
+
+std::optional<uint32_t> FeatureNames::Find(FeatureKind kind, std::string_view prefix,
+                                           const TextHash& body) const {
+  const auto& index = features_[static_cast<size_t>(kind)];
+  const auto found = index.find(NameId(HashText(prefix), body));
+  return found == index.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Explainer::EachOccurrence(const FeatureInput& input, size_t length,
+                               absl::FunctionRef<void(const Occurrence&)> visit) {
   const Extractor& extractor = model_.extractor();
-  CHAINTAG_TRY(extractor.Extract(input, extraction_));
+  const FeatureNames& names = model_.feature_names();
+  InputBatch batch(extractor.margin());
+  batch.Add(input, length);
+  // Any fault was found in scoring.
+  extractor.Extract(batch, extraction_).IgnoreError();
   std::string body;
   for (size_t index = 0; index < extractor.groups().size(); ++index) {
     const Group& group = extractor.groups()[index];
     if (group.role == Group::Role::kTransition) {
-      const auto feature =
-          model_.FindFeature(group.kind, NameId(HashText(group.members[0].prefix), kEmptyText));
-      for (size_t position = 1; position < input.length; ++position)
+      const auto feature = names.Find(group.kind, group.members[0].prefix, kEmptyText);
+      for (size_t position = 1; position < length; ++position)
         visit({group.kind, feature, position, 1, false});
     }
     const bool depends_on_input = !group.parts.empty() || group.role == Group::Role::kNamed;
     const std::span<const Key> keys = extraction_.KeysOf(index);
     for (size_t key = 0; key < keys.size(); ++key) {
-      extractor.Body(input, extraction_, index, key, body);
+      extractor.Body(extraction_, index, key, body);
       const TextHash body_hash = HashText(body);
       for (const GroupMember& member : group.members) {
-        const size_t position = keys[key].position + member.slot;
-        if (position >= input.length || (group.kind == FeatureKind::kEdge && position == 0))
-          continue;
-        visit({group.kind,
-               model_.FindFeature(group.kind, NameId(HashText(member.prefix), body_hash)), position,
+        const size_t position = keys[key].place + member.slot - extractor.margin();
+        if (position >= length || (group.kind == FeatureKind::kEdge && position == 0)) continue;
+        visit({group.kind, names.Find(group.kind, member.prefix, body_hash), position,
                keys[key].value, depends_on_input});
       }
     }
   }
-  return absl::OkStatus();
 }
 
-absl::StatusOr<double> Explainer::Coverage(const FeatureInput& input) {
+double Explainer::Coverage(const FeatureInput& input, size_t length) {
   double total = 0;
   double known = 0;
-  CHAINTAG_TRY(EachOccurrence(input, [&](const Occurrence& occurrence) {
+  EachOccurrence(input, length, [&](const Occurrence& occurrence) {
     if (!occurrence.depends_on_input || occurrence.value == 0) return;
     ++total;
     known += occurrence.feature ? 1 : 0;
-  }));
+  });
   return total == 0 ? 1 : known / total;
 }
 
-absl::Status Explainer::Explain(const FeatureInput& input, std::span<const float> vectors,
-                                std::span<const float> bias, const Posterior& posterior,
-                                Result& result) {
+void Explainer::Explain(const FeatureInput& input, std::span<const float> bias, Result& result) {
   const Weights& weights = model_.model().weights;
   const size_t labels = model_.info().labels.size();
   const std::vector<Label>& path = result.labels;
   std::vector<Explanation>& explanations = result.explanations;
-  explanations.resize(path.size());
-  for (size_t position = 0; position < path.size(); ++position) {
-    explanations[position].runner_up = RunnerUp(posterior.Marginals(position), path[position]);
-  }
-
   std::vector<Cause> causes;
   // With no runner-up, the label's own weight is what favours it.
   const auto add = [&](size_t position, Cause::Kind kind, size_t index, float value,
@@ -131,7 +134,7 @@ absl::Status Explainer::Explain(const FeatureInput& input, std::span<const float
       causes.push_back(
           {static_cast<uint32_t>(position), kind, static_cast<uint32_t>(index), advantage});
   };
-  CHAINTAG_TRY(EachOccurrence(input, [&](const Occurrence& occurrence) {
+  EachOccurrence(input, path.size(), [&](const Occurrence& occurrence) {
     if (!occurrence.feature) return;
     const uint32_t feature = *occurrence.feature;
     const size_t position = occurrence.position;
@@ -146,7 +149,7 @@ absl::Status Explainer::Explain(const FeatureInput& input, std::span<const float
     add(position - 1, Cause::Kind::kEdgeOut, feature, occurrence.value, [&](Label label) {
       return weights.edges.WeightFor(feature, label * labels + path[position]);
     });
-  }));
+  });
   const auto add_row = [&](size_t position, Cause::Kind kind, size_t index, float value,
                            std::span<const float> row) {
     if (!row.empty()) add(position, kind, index, value, [&](Label label) { return row[label]; });
@@ -156,7 +159,8 @@ absl::Status Explainer::Explain(const FeatureInput& input, std::span<const float
   std::vector<float> vector(weights.vector_mean.size());
   for (size_t position = 0; position < path.size(); ++position) {
     add_row(position, Cause::Kind::kBias, 0, 1, bias);
-    Standardize(weights, vectors.subspan(position * vector.size(), vector.size()), vector.data());
+    Standardize(weights, input.vectors.subspan(position * vector.size(), vector.size()),
+                vector.data());
     for (size_t i = 0; i < vector.size(); ++i)
       add_row(position, Cause::Kind::kVector, i, vector[i],
               weights.vector_matrix.subspan(i * labels, labels));
@@ -168,7 +172,6 @@ absl::Status Explainer::Explain(const FeatureInput& input, std::span<const float
     if (reasons.size() < kReasonsPerPosition)
       reasons.push_back({NameOf(cause, model_.model(), path), cause.advantage});
   }
-  return absl::OkStatus();
 }
 
 }  // namespace chaintag

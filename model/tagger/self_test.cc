@@ -8,6 +8,7 @@
 #include "model/core/text.h"
 #include "model/corpus/json_reader.h"
 #include "model/tagger/tagger.h"
+#include "model/tagger/text_splitter.h"
 
 namespace chaintag {
 namespace {

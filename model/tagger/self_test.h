@@ -4,6 +4,7 @@
 #include <span>
 
 #include "model/core/sequence.h"
+#include "model/store/model.h"
 #include "model/tagger/compiled_model.h"
 
 namespace chaintag {

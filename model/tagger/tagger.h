@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <stop_token>
 
 #include "model/core/limits.h"
@@ -11,6 +12,9 @@
 #include "model/tagger/compiled_model.h"
 
 namespace chaintag {
+
+class BatchScorer;
+class Workspace;
 
 // Labels sequences with one model. It keeps scratch space between calls, so each thread needs its
 // own. A result depends on nothing but the model, the sequence and the options.
@@ -32,18 +36,22 @@ class Tagger {
                std::span<Result> results, const std::stop_token& stop = {});
 
  private:
-  class Pipeline;
-
   std::shared_ptr<const CompiledModel> model_;
   Limits limits_;
   MemoryMeter* meter_;
-  std::unique_ptr<Pipeline> pipeline_;
+  std::unique_ptr<BatchScorer> scorer_;
+  std::unique_ptr<Workspace> workspace_;
 };
+
+// As many sequences as are worth giving to TagEach at once.
+inline constexpr size_t kSequencesInBatch = 16;
 
 // The errors that would be the same for every sequence.
 absl::Status CheckOptions(const Options& options, const ModelInfo& model, const Limits& limits);
 
 // The most labels and probabilities that a result for `length` positions can hold.
 size_t CountAnswers(const Options& options, size_t labels, size_t length);
+// Whether they are so few that a whole batch's results can be held at once.
+bool HasSmallResults(const Options& options, size_t labels);
 
 }  // namespace chaintag

@@ -42,12 +42,6 @@ TextSplitter::TextSplitter(const CompiledSplitting& splitting, MemoryMeter* mete
     : splitting_(splitting), claim_(meter) {}
 TextSplitter::~TextSplitter() = default;
 
-void TextSplitter::FreeScratch() {
-  learned_.reset();
-  sentences_.reset();
-  claim_.Lower(0);
-}
-
 size_t TextSplitter::ScratchBytes(Tokenizer tokenizer, size_t text_bytes, size_t limit) {
   // Views and ranges, in vectors that double.
   constexpr size_t kPerWord = 2 * (sizeof(std::string_view) + sizeof(TextRange));

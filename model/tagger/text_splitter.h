@@ -42,7 +42,7 @@ class TextSplitter {
   absl::Status SplitSentences(std::string_view text, std::vector<TextRange>& sentences,
                               size_t limit, bool in_code_points, const std::stop_token& stop);
 
-  void FreeScratch();
+  size_t scratch_bytes() const { return claim_.bytes(); }
 
   // The most that splitting takes, apart from its CRFs, which make their own claims.
   static size_t ScratchBytes(Tokenizer tokenizer, size_t text_bytes, size_t limit);

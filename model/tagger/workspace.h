@@ -1,77 +1,61 @@
 #pragma once
 
-#include "model/lattice/viterbi.h"
-#include "model/scoring/sequence_scorer.h"
+#include <deque>
+
+#include "model/scoring/batch_scorer.h"
 #include "model/tagger/cost.h"
 #include "model/tagger/explainer.h"
 #include "model/tagger/tagger.h"
+#include "model/tagger/text_splitter.h"
 
 namespace chaintag {
 
-// An error if a result of `length` positions could be past the limit.
-absl::Status CheckAnswerCount(const Options& options, size_t labels, size_t length,
-                              const Limits& limits);
-
-// Takes one sequence after another to its result, in the steps of SequenceScorer. Scratch space for
-// one thread; what it is given must outlive it.
+// Takes sequences to their results, a batch at a time: it prepares, scores and answers. It is all
+// of a Tagger's scratch space. What it is given must outlive it.
 class Workspace {
  public:
-  Workspace(const CompiledModel& model, const Limits& limits, WordCache& words,
-            TextSplitter& splitter, MemoryMeter* meter);
+  Workspace(const CompiledModel& model, const Limits& limits, BatchScorer& scorer,
+            MemoryMeter* meter);
 
-  // The options have been checked. Returns whether the other steps are to follow; if not, the
-  // result is complete.
-  bool Begin(const Sequence& sequence, const Options& options, Result& result,
-             const std::stop_token& stop);
-  void FindRows() { scorer_.FindRows(); }
-  void Finish();
+  // As Tagger::TagEach, with options that have been checked. An error is that of some sequence that
+  // spoiled its batch, and leaves the results unfinished.
+  absl::Status Tag(std::span<const Sequence* const> sequences, const Options& options,
+                   std::span<Result> results, const std::stop_token& stop);
 
-  // Whether the last sequence grew the scratch space past what is worth keeping.
-  bool IsSwollen() const {
-    constexpr size_t kMostBytesKept = size_t{16} << 20;
-    // A text that was refused has made no claim for its tokens.
-    constexpr size_t kMostTokensKept = 65'536;
-    return claim_.bytes() > kMostBytesKept || tokens_.size() > kMostTokensKept;
+  size_t bytes() const {
+    return claim_.bytes() + scratch_.words.claim.bytes() + splitter_.scratch_bytes();
   }
 
  private:
-  absl::Status MakeKeys(const Sequence& sequence, const Options& options, Result& result);
-  absl::Status Answer(const Sequence& sequence, const Options& options, Result& result);
-  absl::StatusOr<FeatureInput> Prepare(const Sequence& sequence, const Options& options,
-                                       Result& result);
-  void ClaimScratch(const Sequence& sequence, const Options& options);
-  absl::Status ReadKnownLabels(const Sequence& sequence, size_t length);
+  absl::Status TagWhole(std::span<const Sequence* const> sequences, const Options& options,
+                        std::span<Result> results, const std::stop_token& stop);
+  absl::Status TagSentences(const Sequence& document, Options options, Result& result,
+                            const std::stop_token& stop);
+  // Returns the sequence's length, and leaves the tokens of its text in `tokens_`.
+  absl::StatusOr<size_t> Prepare(const Sequence& sequence, const Options& options, Result& result,
+                                 const std::stop_token& stop);
+  void AddToBatch(const Sequence& sequence, size_t length, const Options& options, Result& result);
+  absl::Status FinishBatch(const Options& options, const std::stop_token& stop);
   std::span<const float> Bias(const LabelBias& requested);
-  void BreakWordsAtSpaces(std::span<const TextRange> tokens);
-  absl::Status Constrain(const Ragged<std::string_view>& allowed, Result& result);
-  absl::Status DecodePosterior(std::vector<Label>& labels);
-  double LogProbability(std::span<const Label> path);
-  void AddConfidence(Result& result);
 
   const CompiledModel& model_;
-  const LabelSet& labels_;
+  const ModelInfo& info_;
   const Limits limits_;
-  TextSplitter& splitter_;
   const CostModel cost_;
+  const size_t places_in_batch_;
+  BatchScorer& scorer_;
   MemoryClaim claim_;
-  SequenceScorer scorer_;
-  Lattice lattice_;
-  Viterbi viterbi_;
-  Posterior posterior_;
+  TextSplitter splitter_;
+  BatchScorer::Scratch scratch_;
+  Answerer answerer_;
   Explainer explainer_;
-
-  const Sequence* sequence_ = nullptr;
-  const Options* options_ = nullptr;
-  Result* result_ = nullptr;
-  const std::stop_token* stop_ = nullptr;
-  FeatureInput input_{};
-  std::span<const float> blank_row_;
-  size_t length_ = 0;
   Column tokens_;
-  std::vector<Label> known_labels_;
   std::vector<float> bias_;
-  std::vector<float> kept_;
-  Buffer<float> marginal_scores_;
+
+  InputBatch batch_;
+  SequenceSize batch_size_;
+  std::vector<Question> questions_;
+  std::deque<Column> batch_tokens_;
 };
 
 }  // namespace chaintag

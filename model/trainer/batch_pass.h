@@ -11,62 +11,56 @@ namespace chaintag {
 // through it. Scratch space for one thread.
 class BatchPass {
  public:
-  // Takes the hits of a step's edge features, and the derivatives by that step's scores.
+  // Takes the hits of an edge's features, and the derivatives by its scores.
   using EdgeSink = absl::FunctionRef<void(std::span<const Hit>, const float*)>;
 
   explicit BatchPass(const Problem& problem);
 
-  // Begins on a batch, with derivatives by its state scores of 0. `blank_row` is the scorer's own
-  // unless a bias is being tried.
-  void Score(const Batch& batch, std::span<const float> blank_row);
-  void Score(const Batch& batch) { Score(batch, scorer_.blank_row()); }
+  // Begins on a batch, with derivatives by its state scores of 0.
+  void Score(const ExampleBatch& batch);
 
   // Returns the batch's Σ weight · -log P(labels), which is infinite if the scores are too large to
   // give it, and adds its derivatives.
   double AddLogLoss(EdgeSink edge_sink);
 
   // Turns a fully labelled member's derivatives by its state scores into their own derivatives.
-  void KeepVariances(const Batch::Member& member);
+  void KeepVariances(const ExampleBatch::Member& member);
 
-  // Adds how fast those derivatives change as the weights move along `direction`, which is shaped
-  // like the cells, and has been given to ScoreDirection for this batch.
+  // Adds how fast those derivatives change as the weights move along `direction`, which is laid out
+  // like the packed weights, and has been given to ScoreDirection for this batch.
   void ScoreDirection(const float* direction);
-  void AddLogLossCurvature(const Batch::Member& member, EdgeSink edge_sink);
+  void AddLogLossCurvature(const ExampleBatch::Member& member, EdgeSink edge_sink);
 
   // Takes `margin` off the scores of the example's own labels, so that they must win by more.
-  void Handicap(const Batch::Member& member, float margin);
+  void Handicap(const ExampleBatch::Member& member, float margin);
   // Returns the path's score. The second finds the best that agrees with the example's labels.
-  double BestPath(const Batch::Member& member, std::vector<Label>& path);
-  double BestLabelledPath(const Batch::Member& member, std::vector<Label>& path);
+  double BestPath(const ExampleBatch::Member& member, std::vector<Label>& path);
+  double BestLabelledPath(const ExampleBatch::Member& member, std::vector<Label>& path);
   // Adds the derivatives of amount · the path's score, and returns that score.
-  double AddPath(const Batch::Member& member, std::span<const Label> path, float amount,
+  double AddPath(const ExampleBatch::Member& member, std::span<const Label> path, float amount,
                  EdgeSink edge_sink);
 
-  // A row for each of the batch's.
-  const float* state_derivatives() const { return derivatives_.data(); }
+  const ScoreMatrix& state_derivatives() const { return derivatives_; }
   // Returns those gathered since the last call, laid out like Transitions::scores().
   const float* TakeTransitionDerivatives();
   // Bounds the rounding in long sums of them, at the cost of a pass over the matrix.
   void SettleTransitionDerivatives() { counts_.MoveInto(transition_totals_); }
 
  private:
-  void AddScores(const float* cells, float* states) const;
-  const Lattice& LatticeOf(const Batch::Member& member);
+  const Lattice& LatticeOf(const ExampleBatch::Member& member);
   // Rules out, in the batch's scores, the labels that the example's own exclude.
-  void KeepToLabels(const Batch::Member& member);
-  std::span<const Label> KnownPath(const Batch::Member& member) const;
-  double AddLogPartition(const Batch::Member& member, float weight, EdgeSink edge_sink);
-  double AddLogPartitions(std::span<const Batch::Member> members, EdgeSink edge_sink);
+  void KeepToLabels(const ExampleBatch::Member& member);
+  std::span<const Label> KnownPath(const ExampleBatch::Member& member) const;
+  double AddLogPartition(const ExampleBatch::Member& member, float weight, EdgeSink edge_sink);
+  double AddLogPartitions(std::span<const ExampleBatch::Member> members, EdgeSink edge_sink);
 
   const Scorer& scorer_;
   const Examples& examples_;
   const size_t stride_;
-  const Batch* batch_ = nullptr;
-  Buffer<float> states_;
-  Buffer<float> derivatives_;
-  Lattice lattice_;
-  EdgeHits edges_;
-  Steps steps_;
+  const ExampleBatch* batch_ = nullptr;
+  BatchScores scores_;
+  ScoreMatrix derivatives_;
+  EdgeScores edge_scores_;
   Viterbi viterbi_;
   Posterior posterior_;
   LanePass lane_pass_;
@@ -79,7 +73,7 @@ class BatchPass {
 
   Curvature curvature_;
   const float* direction_ = nullptr;
-  Buffer<float> direction_states_;
+  ScoreMatrix direction_states_;
   Buffer<float> direction_transitions_;
 };
 

@@ -4,9 +4,9 @@
 
 #include <bit>
 
+#include "model/dataset/digest.h"
 #include "model/store/info_json.h"
 #include "model/store/model_file.h"
-#include "model/trainer/digest.h"
 
 namespace chaintag {
 namespace {
@@ -18,10 +18,8 @@ std::string DigestOfExamples(const Examples& examples, size_t begin, size_t end)
   Digest digest;
   for (size_t index = begin; index < end; ++index) {
     const Example& example = examples[index];
-    digest.AddNumbers<uint64_t>(
-        std::array{example.input_hash, uint64_t{std::bit_cast<uint32_t>(example.weight)}});
-    for (size_t position = 0; position < example.length; ++position)
-      digest.AddNumbers(examples.LabelsAt(example, position));
+    digest.AddNumbers<uint64_t>(std::array{examples.HashWithLabels(example),
+                                           uint64_t{std::bit_cast<uint32_t>(example.weight)}});
   }
   for (const std::string& label : examples.label_names()) digest.Add(label);
   return digest.Text();
@@ -62,9 +60,9 @@ JobIdentity IdentityOf(const TrainingData& data, const TrainOptions& options, Pe
     bias.Add(fmt::format("{}={}", label, amount));
   return {{"the data", DigestOfExamples(data.examples, 0, data.training_count)},
           {"the features", DigestOfFeatures(data.model.features)},
-          {"--dev", options.dev.empty() ? ""
-                                        : DigestOfExamples(data.examples, data.training_count,
-                                                           data.examples.size())},
+          {"--dev", !options.HasDev() ? ""
+                                      : DigestOfExamples(data.examples, data.training_count,
+                                                         data.examples.size())},
           {"--init", init != nullptr ? ChecksumText(*init) : ""},
           {"--scheme", fmt::format("{} {}", NameOf(info.labels.scheme()), info.scheme_enforced)},
           {"--algorithm", std::string(NameOf(options.algorithm))},

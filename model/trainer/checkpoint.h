@@ -5,7 +5,8 @@
 #include <string>
 
 #include "model/core/file.h"
-#include "model/trainer/training_data.h"
+#include "model/dataset/training_data.h"
+#include "model/trainer/train.h"
 
 namespace chaintag {
 

@@ -11,24 +11,24 @@ ExampleUpdater::ExampleUpdater(Problem& problem, float negligible)
       scorer_(problem.scorer()),
       negligible_(negligible),
       pass_(problem),
-      weight_at_(scorer_.cells().size(), kNoWeight),
-      further_cells_(problem.places().further),
+      weight_at_(scorer_.packed().size(), kNoWeight),
+      further_(problem.indexes().further),
       gradient_(problem.size(), 0),
       is_touched_(problem.size(), 0) {
-  for (const Batch& batch : problem.training()) order_.push_back(&batch);
+  for (const ExampleBatch& batch : problem.training()) order_.push_back(&batch);
   for (uint32_t weight = 0; weight < problem.size(); ++weight)
-    weight_at_[problem.places().first[weight]] = weight;
-  for (const auto& [weight, cell] : further_cells_) weight_at_[cell] = weight;
-  std::sort(further_cells_.begin(), further_cells_.end());
+    weight_at_[problem.indexes().first[weight]] = weight;
+  for (const auto& [weight, at] : further_) weight_at_[at] = weight;
+  std::sort(further_.begin(), further_.end());
 }
 
-const std::vector<const Batch*>& ExampleUpdater::Shuffle() {
+const std::vector<const ExampleBatch*>& ExampleUpdater::Shuffle() {
   std::shuffle(order_.begin(), order_.end(), random_);
   return order_;
 }
 
 void ExampleUpdater::Collect(std::span<const Hit> hits, const float* derivatives, size_t rows,
-                             size_t reach) {
+                             size_t widest) {
   const size_t stride = scorer_.stride();
   notable_.Clear();
   for (size_t row = 0; row < rows; ++row) {
@@ -37,43 +37,44 @@ void ExampleUpdater::Collect(std::span<const Hit> hits, const float* derivatives
     }
     notable_.EndList();
   }
-  const float* cells = scorer_.cells().data();
+  const float* packed = scorer_.packed().data();
   const auto row_size = static_cast<uint32_t>(stride);
   for (const Hit& hit : hits) {
     const Row row = hit.row;
-    const uint32_t target = hit.position * row_size;
+    const uint32_t target = hit.place * row_size;
     if (row.sparse()) {
       // Most positions have no derivative that counts.
-      if (hit.position + reach <= rows &&
-          notable_.Begin(hit.position) == notable_.Begin(hit.position + reach))
+      if (hit.place + widest <= rows &&
+          notable_.Begin(hit.place) == notable_.Begin(hit.place + widest))
         continue;
-      for (size_t cell = row.begin; cell < row.begin + row.cells(); cell += 2) {
-        const float derivative = derivatives[target + std::bit_cast<uint32_t>(cells[cell])];
-        if (std::abs(derivative) > negligible_) Add(weight_at_[cell + 1], hit.value * derivative);
+      for (size_t at = row.begin; at < row.begin + row.size(); at += 2) {
+        const float derivative = derivatives[target + std::bit_cast<uint32_t>(packed[at])];
+        if (std::abs(derivative) > negligible_) Add(weight_at_[at + 1], hit.value * derivative);
       }
       continue;
     }
-    for (size_t i = notable_.Begin(hit.position);
-         i < notable_.Begin(hit.position + row.cells() / row_size); ++i) {
+    for (size_t i = notable_.Begin(hit.place);
+         i < notable_.Begin(hit.place + row.size() / row_size); ++i) {
       const uint32_t offset = notable_.items[i];
       Add(weight_at_[row.begin + offset - target], hit.value * derivatives[offset]);
     }
   }
 }
 
-std::span<const uint32_t> ExampleUpdater::FinishGradient(const Batch& batch) {
-  Collect(scorer_.transition_hits(), pass_.TakeTransitionDerivatives(), scorer_.labels(),
+std::span<const uint32_t> ExampleUpdater::FinishGradient(const ExampleBatch& batch) {
+  Collect(scorer_.layout().transition_hits(), pass_.TakeTransitionDerivatives(), scorer_.labels(),
           scorer_.labels());
-  const float* derivatives = pass_.state_derivatives();
-  Collect(batch.hits.loose(), derivatives, batch.rows + scorer_.margin(), scorer_.margin() + 1);
+  const float* derivatives = pass_.state_derivatives().At(0);
+  const size_t widest = 2 * batch.hits.layout.margin + 1;
+  Collect(batch.hits.loose, derivatives, batch.places() + widest, widest);
   const size_t labels = scorer_.labels();
   const size_t dimension = problem_.initial().vector_mean.size();
   const size_t first_vector_weight = problem_.size() - dimension * labels;
-  const Batch::Member& member = batch.members[0];
+  const ExampleBatch::Member& member = batch.members[0];
   for (size_t index = 0; dimension != 0 && index < notable_.items.size(); ++index) {
     const uint32_t offset = notable_.items[index];
     const float* vector =
-        &member.example->vectors[(offset / scorer_.stride() - member.first_row) * dimension];
+        &member.example->vectors[(offset / scorer_.stride() - member.first) * dimension];
     const size_t label = offset % scorer_.stride();
     for (size_t i = 0; i < dimension; ++i)
       Add(first_vector_weight + i * labels + label, vector[i] * derivatives[offset]);
@@ -97,14 +98,13 @@ void ExampleUpdater::SumPending() {
 void ExampleUpdater::Apply(std::span<const float> point) {
   if (touched_.empty()) return;
   Scorer& scorer = problem_.mutable_scorer();
-  float* cells = scorer.mutable_cells();
+  float* packed = scorer.mutable_packed();
   for (const uint32_t weight : touched_) {
     const float value = problem_.WeightAt(point, weight);
-    cells[problem_.places().first[weight]] = value;
-    for (auto further =
-             std::lower_bound(further_cells_.begin(), further_cells_.end(), std::pair(weight, 0U));
-         further != further_cells_.end() && further->first == weight; ++further) {
-      cells[further->second] = value;
+    packed[problem_.indexes().first[weight]] = value;
+    for (auto further = std::lower_bound(further_.begin(), further_.end(), std::pair(weight, 0U));
+         further != further_.end() && further->first == weight; ++further) {
+      packed[further->second] = value;
     }
     gradient_[weight] = 0;
     is_touched_[weight] = 0;

@@ -14,7 +14,7 @@ class ExampleUpdater {
   ExampleUpdater(Problem& problem, float negligible);
 
   // The training batches in a new order, which is the same in every run.
-  const std::vector<const Batch*>& Shuffle();
+  const std::vector<const ExampleBatch*>& Shuffle();
 
   BatchPass& pass() { return pass_; }
   // For the pass to send its edge derivatives to.
@@ -22,7 +22,7 @@ class ExampleUpdater {
     Collect(hits, derivatives, scorer_.labels(), scorer_.labels());
   }
   // Gathers the rest of what the pass has for the batch, and returns the weights that it touches.
-  std::span<const uint32_t> FinishGradient(const Batch& batch);
+  std::span<const uint32_t> FinishGradient(const ExampleBatch& batch);
   float Gradient(uint32_t weight) const { return gradient_[weight]; }
 
   // Gives the scorer the new values of the touched weights, and starts a new gradient.
@@ -32,8 +32,8 @@ class ExampleUpdater {
   static constexpr uint32_t kNoWeight = UINT32_MAX;
   static constexpr size_t kMostPending = 256;
 
-  // There are `rows` rows of derivatives, and a hit covers at most `reach` of them.
-  void Collect(std::span<const Hit> hits, const float* derivatives, size_t rows, size_t reach);
+  // There are `rows` rows of derivatives, and a hit covers at most `widest` of them.
+  void Collect(std::span<const Hit> hits, const float* derivatives, size_t rows, size_t widest);
   // Weights are far apart in memory, so they are only noted here, and summed when all are on their
   // way.
   void Add(uint32_t weight, float amount) {
@@ -51,9 +51,9 @@ class ExampleUpdater {
   const float negligible_;
   BatchPass pass_;
   std::mt19937_64 random_;
-  std::vector<const Batch*> order_;
-  Buffer<uint32_t> weight_at_;                                // For each cell.
-  std::vector<std::pair<uint32_t, uint32_t>> further_cells_;  // Sorted.
+  std::vector<const ExampleBatch*> order_;
+  Buffer<uint32_t> weight_at_;                          // For each packed float.
+  std::vector<std::pair<uint32_t, uint32_t>> further_;  // Sorted.
   Buffer<float> gradient_;
   Buffer<uint8_t> is_touched_;
   std::vector<uint32_t> touched_;

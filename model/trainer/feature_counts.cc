@@ -4,9 +4,9 @@
 
 namespace chaintag {
 
-Sightings::Sightings(const TrainingData& data, std::span<const size_t> training)
+OccurrenceIndex::OccurrenceIndex(const TrainingData& data, std::span<const size_t> training)
     : starts(data.examples.entries().size() + 2) {
-  const size_t gap = data.extractor.margin() + 1;
+  const size_t gap = 2 * data.extractor.margin() + 1;
   for (const size_t index : training) {
     for (const Occurrence& occurrence : data.examples[index].occurrences)
       ++starts[occurrence.entry + 2];
@@ -36,7 +36,7 @@ void FeatureCounts::Begin() {
 }
 
 // Notes that the source being made occurs at a place.
-inline void FeatureCounts::Count(const Sightings& sightings, size_t at, float value,
+inline void FeatureCounts::Count(const OccurrenceIndex& sightings, size_t at, float value,
                                  Source& source) {
   const Place& place = sightings.places[at];
   if (!place.inside || (kind_ == FeatureKind::kEdge && !sightings.places[at - 1].inside)) return;
@@ -68,14 +68,15 @@ void FeatureCounts::End(Source source) {
     sources_.push_back(source);
 }
 
-void FeatureCounts::AddSeen(const Sightings& sightings, Source source, size_t entry, size_t slot) {
+void FeatureCounts::AddSeen(const OccurrenceIndex& sightings, Source source, size_t entry,
+                            size_t slot) {
   Begin();
   for (const auto [place, value] : sightings.Of(entry))
     Count(sightings, place + slot, value, source);
   End(source);
 }
 
-void FeatureCounts::AddTransition(const Sightings& sightings, std::string_view prefix) {
+void FeatureCounts::AddTransition(const OccurrenceIndex& sightings, std::string_view prefix) {
   Begin();
   Source source{.prefix = prefix, .body = {}, .is_transition = true};
   for (size_t place = 0; place < sightings.places.size(); ++place)

@@ -4,7 +4,7 @@
 #include <deque>
 #include <span>
 
-#include "model/trainer/training_data.h"
+#include "model/dataset/training_data.h"
 
 namespace chaintag {
 
@@ -17,7 +17,7 @@ struct Place {
 };
 
 // Every occurrence, sorted by entry.
-struct Sightings {
+struct OccurrenceIndex {
   struct Sighting {
     uint32_t place;
     float value;
@@ -28,7 +28,7 @@ struct Sightings {
   std::vector<size_t> starts;
   Buffer<Sighting> sightings;
 
-  Sightings(const TrainingData& data, std::span<const size_t> training);
+  OccurrenceIndex(const TrainingData& data, std::span<const size_t> training);
 
   std::span<const Label> LabelsAt(size_t at) const {
     const Place& place = places[at];
@@ -67,8 +67,8 @@ class alignas(64) FeatureCounts {
   FeatureCounts(FeatureKind kind, size_t labels) : kind_(kind), labels_(labels) {}
 
   // For a feature that occurs `slot` positions after each of an entry's sightings.
-  void AddSeen(const Sightings& sightings, Source source, size_t entry, size_t slot);
-  void AddTransition(const Sightings& sightings, std::string_view prefix);
+  void AddSeen(const OccurrenceIndex& sightings, Source source, size_t entry, size_t slot);
+  void AddTransition(const OccurrenceIndex& sightings, std::string_view prefix);
   void AddInherited(Source source, std::span<const Tally> tallies);
   // Call after the last of those.
   void Seal();
@@ -79,7 +79,7 @@ class alignas(64) FeatureCounts {
   static constexpr uint32_t kNoSlot = UINT32_MAX;
 
   void Begin();
-  void Count(const Sightings& sightings, size_t at, float value, Source& source);
+  void Count(const OccurrenceIndex& sightings, size_t at, float value, Source& source);
   void End(Source source);
 
   const FeatureKind kind_;

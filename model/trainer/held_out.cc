@@ -1,33 +1,42 @@
 #include "model/trainer/held_out.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "model/optimize/vector_math.h"
+#include "model/tagger/answerer.h"
 #include "model/trainer/objective.h"
-#include "model/trainer/vector_math.h"
 
 namespace chaintag {
 
 Evaluation EvaluateHeldOut(const Problem& problem, std::span<const float> bias, ThreadTeam& team) {
-  std::vector<float> blank_row(problem.scorer().blank_row().begin(),
-                               problem.scorer().blank_row().end());
-  std::copy(bias.begin(), bias.end(), blank_row.begin());
+  const Scorer& scorer = problem.scorer();
+  std::vector<float> full_bias(scorer.bias().begin(), scorer.bias().end());
+  std::copy(bias.begin(), bias.end(), full_bias.begin());
   const Examples& examples = problem.data().examples;
   Evaluation evaluation(problem.data().model.info.labels);
   // Both number labels in this order, so their numbers agree.
   for (const std::string& name : examples.label_names()) evaluation.IdOf(name).IgnoreError();
   std::mutex mutex;
   team.ParallelFor(team.size(), [&](size_t thread) {
-    BatchPass pass(problem);
+    BatchScores scores(scorer.layout());
+    Answerer answerer(problem.data().model.info, scorer);
+    const Sequence unconstrained;
+    std::vector<Result> results;
+    std::vector<Question> questions;
     std::vector<Label> known;
-    std::vector<Label> predicted;
     for (size_t index = thread; index < problem.held_out().size(); index += team.size()) {
-      const Batch& batch = problem.held_out()[index];
-      pass.Score(batch, blank_row);
-      for (const Batch::Member& member : batch.members) {
-        pass.BestPath(member, predicted);
+      const ExampleBatch& batch = problem.held_out()[index];
+      results.resize(batch.members.size());
+      questions.clear();
+      for (Result& result : results) questions.push_back({&unconstrained, &result});
+      scores.states.Fill(batch.places(), full_bias);
+      scorer.Score(batch.hits, scores);
+      answerer.Answer(questions, {.spans = false}, scores);
+      for (size_t each = 0; const ExampleBatch::Member& member : batch.members) {
+        // An enforced scheme may have no path of this length.
+        std::vector<Label>& predicted = results[each++].labels;
+        predicted.resize(member.length);
         known.clear();
         for (size_t position = 0; position < predicted.size(); ++position) {
           const std::span<const Label> labels = examples.LabelsAt(*member.example, position);
@@ -58,7 +67,8 @@ std::optional<Label> DominantOutsideLabel(const TrainingData& data) {
   return in_spans < kRareShare * known ? outside : std::nullopt;
 }
 
-std::optional<float> FitOutsideBias(const Problem& problem, Label outside, ThreadTeam& team) {
+std::optional<float> FitOutsideBias(const Problem& problem, Label outside, ThreadTeam& team,
+                                    const Log& log) {
   constexpr float kStep = 0.25F;
   constexpr int kSteps = 24;
   constexpr size_t kFewestSpans = 20;
@@ -73,8 +83,8 @@ std::optional<float> FitOutsideBias(const Problem& problem, Label outside, Threa
     const Evaluation evaluation = EvaluateHeldOut(problem, bias, team);
     const Agreement spans = evaluation.Spans();
     if (spans.known < kFewestSpans) {
-      spdlog::info("bias on O: none, since {} held out are too few to fit one",
-                   Counted(spans.known, "span"));
+      log.Info("bias on O: none, since {} held out are too few to fit one",
+               Counted(spans.known, "span"));
       return std::nullopt;
     }
     f1.push_back(spans.F1());
@@ -87,12 +97,12 @@ std::optional<float> FitOutsideBias(const Problem& problem, Label outside, Threa
   for (size_t step = 1; step + 2 < f1.size(); ++step)
     best = smoothed(step) > smoothed(best) ? step : best;
   if (f1[best + 1] <= std::max(f1[1], kLeastUsefulF1)) {
-    spdlog::info("bias on O: none, since spans are rare but none helps on held-out sequences");
+    log.Info("bias on O: none, since spans are rare but none helps on held-out sequences");
     return 0;
   }
   const float amount = -static_cast<float>(best) * kStep;
-  spdlog::info("bias on O: {:g}, since spans are rare; it takes held-out F1 from {:.4f} to {:.4f}",
-               amount, f1[1], f1[best + 1]);
+  log.Info("bias on O: {:g}, since spans are rare; it takes held-out F1 from {:.4f} to {:.4f}",
+           amount, f1[1], f1[best + 1]);
   return amount;
 }
 

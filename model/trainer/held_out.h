@@ -1,7 +1,7 @@
 // Judges and adjusts a problem's current weights by its held-out examples.
 #pragma once
 
-#include "model/trainer/evaluation.h"
+#include "model/eval/evaluation.h"
 #include "model/trainer/problem.h"
 
 namespace chaintag {
@@ -14,7 +14,8 @@ std::optional<Label> DominantOutsideLabel(const TrainingData& data);
 
 // The bias on `outside` that gives the best F1 of those that do no other harm, which may be 0.
 // Nothing if there are too few spans to tell. Logs what it gains.
-std::optional<float> FitOutsideBias(const Problem& problem, Label outside, ThreadTeam& team);
+std::optional<float> FitOutsideBias(const Problem& problem, Label outside, ThreadTeam& team,
+                                    const Log& log);
 
 // The number to divide the weights by, so that the held-out labels are likeliest.
 float FitTemperature(Problem& problem, std::span<const float> weights, ThreadTeam& team);

@@ -3,40 +3,36 @@
 #include <deque>
 #include <span>
 
+#include "model/optimize/function.h"
 #include "model/trainer/batch_pass.h"
 
 namespace chaintag {
 
 // -Σ weight · log P(labels | input) + l2 · |w|² over some batches, on all of a team's threads. Each
 // thread always takes the same batches and sums by itself, so results repeat to the last bit.
-class Objective {
+class Objective final : public Function {
  public:
-  Objective(Problem& problem, std::span<const Batch> batches, double l2, ThreadTeam& team);
+  Objective(Problem& problem, std::span<const ExampleBatch> batches, double l2, ThreadTeam& team);
 
-  size_t size() const { return problem_.size(); }
-  double l2() const { return l2_; }
-
-  // Infinite or NaN if the weights are too large to score.
-  double Evaluate(std::span<const float> weights, std::span<float> gradient);
-  // The Hessian at the weights last evaluated, times `direction`.
-  void MultiplyHessian(std::span<const float> direction, std::span<float> product);
-
-  // For each state weight, Σ p (1 - p) over its occurrences, at the weights last evaluated. The
-  // problem must have plain features.
-  void MeasureVariances(std::span<float> variances);
+  size_t size() const override { return problem_.size(); }
+  double Evaluate(std::span<const float> weights, std::span<float> gradient) override;
+  void MultiplyHessian(std::span<const float> direction, std::span<float> product) override;
+  Buffer<float> Preconditioner() const override { return problem_.StepScales(l2_); }
+  bool ImprovePreconditioner(std::span<float> diagonal, std::span<float> scratch) override;
+  double LeastCurvature() const override { return 2 * l2_; }
 
  private:
   enum class Wanted { kGradient, kHessianProduct, kVariances };
   struct Shard {
     BatchPass pass;
-    std::vector<const Batch*> batches;
-    Buffer<float> gradient;            // Shaped like the cells.
-    std::vector<uint64_t> reach = {};  // A bit for each weight whose cell its batches can touch.
-    size_t rows = 0;
+    std::vector<const ExampleBatch*> batches;
+    Buffer<float> gradient;              // Laid out like the packed weights.
+    std::vector<uint64_t> touched = {};  // A bit for each weight that its batches can touch.
+    size_t places = 0;
     double loss = 0;
   };
 
-  void FindReach(Shard& shard);
+  void FindTouched(Shard& shard);
   void RunShards(Wanted wanted);
   void Run(Shard& shard, Wanted wanted);
   // Moves the shards' gradients to `out`, adds the penalty's at `point` if there is one, and
@@ -47,7 +43,7 @@ class Objective {
   double l2_;
   ThreadTeam& team_;
   std::deque<Shard> shards_;
-  Buffer<float> direction_cells_;
+  Buffer<float> packed_direction_;
 };
 
 }  // namespace chaintag

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/trainer/algorithms.h"
 #include "model/trainer/example_updater.h"
-#include "model/trainer/optimizer.h"
 
 namespace chaintag {
 namespace {
@@ -24,7 +24,7 @@ class Online {
       : job_(job),
         state_(state),
         updater_(job.problem, 0),
-        weights_(state.weights),
+        weights_(state.point),
         lags_(weights_.size(), 0),
         variances_(weights_.size()) {
     // Large values would otherwise swamp the rest.
@@ -36,23 +36,23 @@ class Online {
     do {
       job_.problem.SetWeights(weights_, job_.team);
       state_.objective = 0;
-      for (const Batch* batch : updater_.Shuffle()) {
+      for (const ExampleBatch* batch : updater_.Shuffle()) {
         state_.objective += static_cast<double>(Learn(*batch));
         ++steps_;
       }
       // The mean of the weights after each step, without having summed them at each step.
       const double share = 1 / steps_;
       for (size_t weight = 0; weight < weights_.size(); ++weight)
-        state_.weights[weight] = static_cast<float>(weights_[weight] - lags_[weight] * share);
+        state_.point[weight] = static_cast<float>(weights_[weight] - lags_[weight] * share);
       if (state_.objective == 0)
         state_.reason = "converged: it labels the training data without a mistake";
-    } while (FinishIteration(job_, state_, state_.weights));
+    } while (FinishIteration(job_, state_, state_.point));
   }
 
  private:
   // Returns the number of mistakes.
-  size_t Learn(const Batch& batch) {
-    const Batch::Member& member = batch.members[0];
+  size_t Learn(const ExampleBatch& batch) {
+    const ExampleBatch::Member& member = batch.members[0];
     const float importance = member.example->weight;
     BatchPass& pass = updater_.pass();
     pass.Score(batch);
@@ -71,7 +71,7 @@ class Online {
     for (const uint32_t weight : touched) {
       __builtin_prefetch(&weights_[weight]);
       __builtin_prefetch(&lags_[weight]);
-      __builtin_prefetch(&job_.problem.places().first[weight]);
+      __builtin_prefetch(&job_.problem.indexes().first[weight]);
       spread += variances_[weight] * updater_.Gradient(weight) * updater_.Gradient(weight);
     }
     const double step = importance * StepFor(shortfall, static_cast<double>(mistakes), spread);

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "model/dataset/scheme_choice.h"
 #include "model/lattice/lane_pass.h"
-#include "model/trainer/scheme_choice.h"
-#include "model/trainer/vector_math.h"
+#include "model/optimize/vector_math.h"
 #include "model/trainer/weight_choice.h"
 
 namespace chaintag {
@@ -25,9 +25,9 @@ std::vector<size_t> LongestFirst(const Examples& examples, std::span<const size_
   return order;
 }
 
-bool ArePlain(const std::vector<Batch>& batches) {
-  for (const Batch& batch : batches) {
-    for (const Batch::Member& member : batch.members) {
+bool ArePlain(const std::vector<ExampleBatch>& batches) {
+  for (const ExampleBatch& batch : batches) {
+    for (const ExampleBatch::Member& member : batch.members) {
       const Example& example = *member.example;
       if (member.is_partial || !example.vectors.empty() ||
           std::any_of(example.occurrences.begin(), example.occurrences.end(),
@@ -101,53 +101,56 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const
     }
   }
   CHAINTAG_ASSIGN(problem.scorer_, Scorer::Create(data.extractor, data.model.info, problem.initial_,
-                                                  &problem.places_));
+                                                  &problem.indexes_));
 
   Buffer<Row> entry_rows;
   entry_rows.reserve(data.examples.entries().size());
   for (const Examples::Entry& entry : data.examples.entries()) {
     entry_rows.push_back(
-        problem.scorer_.FindRow(data.extractor.groups()[entry.group].space, entry.key));
+        problem.scorer_.layout().index(data.extractor.groups()[entry.group].scope).Find(entry.key));
   }
   problem.scorer_.ReleaseIndexes();
   // A batch's scores should fit in the cache, and every thread should get many batches.
   constexpr size_t kScoresInBatch = 32768;
-  const size_t rows_in_batch = std::min(kScoresInBatch / problem.scorer_.stride(),
-                                        data.training_positions / (16 * options.threads)) +
-                               1;
+  const size_t places_in_batch = std::min(kScoresInBatch / problem.scorer_.stride(),
+                                          data.training_positions / (16 * options.threads)) +
+                                 1;
   const bool takes_batches =
       options.algorithm == Algorithm::kLbfgs || options.algorithm == Algorithm::kNewton;
   problem.training_ =
-      problem.MakeBatches(order, takes_batches ? rows_in_batch : 0, entry_rows, team);
+      problem.MakeBatches(order, takes_batches ? places_in_batch : 0, entry_rows, team);
   problem.has_plain_features_ = ArePlain(problem.training_);
   problem.held_out_ =
-      problem.MakeBatches(LongestFirst(data.examples, held_out), rows_in_batch, entry_rows, team);
-  for (const std::vector<Batch>* batches : {&problem.training_, &problem.held_out_}) {
-    for (const Batch& batch : *batches) {
-      if (batch.rows * problem.scorer_.stride() <= INT32_MAX) continue;
-      return At(data.examples.PlaceOf(*batch.members.back().example, 0),
+      problem.MakeBatches(LongestFirst(data.examples, held_out), places_in_batch, entry_rows, team);
+  for (const std::vector<ExampleBatch>* batches : {&problem.training_, &problem.held_out_}) {
+    for (const ExampleBatch& batch : *batches) {
+      if (batch.places() * problem.scorer_.stride() <= INT32_MAX) continue;
+      return At(data.examples.LineOf(*batch.members.back().example, 0),
                 TooLarge("the sequence needs more than the limit of 8 GiB of scores; split it"));
     }
   }
   return problem;
 }
 
-std::vector<Batch> Problem::MakeBatches(std::span<const size_t> indexes, size_t rows_in_batch,
-                                        std::span<const Row> entry_rows, ThreadTeam& team) const {
+std::vector<ExampleBatch> Problem::MakeBatches(std::span<const size_t> indexes,
+                                               size_t places_in_batch,
+                                               std::span<const Row> entry_rows,
+                                               ThreadTeam& team) const {
   const Examples& examples = data_->examples;
   const ModelInfo& info = data_->model.info;
-  const size_t margin = scorer_.margin();
-  std::vector<Batch> batches;
-  const auto is_full = [&](const Batch& batch) {
+  const size_t margin = data_->extractor.margin();
+  std::vector<ExampleBatch> batches;
+  const auto is_full = [&](const ExampleBatch& batch) {
     constexpr size_t kMostScores = size_t{1} << 20;
-    return batch.rows >= rows_in_batch &&
-           (rows_in_batch == 0 || batch.members.size() % LanePass::kMostLanes == 0 ||
-            batch.rows * scorer_.stride() >= kMostScores);
+    return batch.places() >= places_in_batch &&
+           (places_in_batch == 0 || batch.members.size() % LanePass::kMostLanes == 0 ||
+            batch.places() * scorer_.stride() >= kMostScores);
   };
   for (const size_t index : indexes) {
     const Example& example = examples[index];
-    if (batches.empty() || is_full(batches.back())) batches.emplace_back().rows = margin;
-    Batch& batch = batches.back();
+    if (batches.empty() || is_full(batches.back()))
+      batches.emplace_back().hits.layout.margin = margin;
+    ExampleBatch& batch = batches.back();
     bool is_partial = false;
     for (size_t position = 0; position < example.length; ++position) {
       const std::span<const Label> labels = examples.LabelsAt(example, position);
@@ -155,41 +158,37 @@ std::vector<Batch> Problem::MakeBatches(std::span<const size_t> indexes, size_t 
     }
     const bool is_possible = index < data_->training_count || !info.scheme_enforced ||
                              !FirstBreak(examples, example, info.labels);
+    batch.hits.layout.Add(example.length);
     batch.members.push_back(
-        {&example, batch.rows, example.length, is_possible ? example.weight : 0, is_partial});
-    batch.rows += example.length + margin;
+        {batch.hits.layout.extents.back(), &example, is_possible ? example.weight : 0, is_partial});
   }
-  team.ParallelFor(batches.size(),
-                   [&](size_t index) { FindHits(entry_rows, rows_in_batch == 0, batches[index]); });
+  team.ParallelFor(batches.size(), [&](size_t index) {
+    FindHits(entry_rows, places_in_batch == 0, batches[index]);
+  });
   return batches;
 }
 
-void Problem::FindHits(std::span<const Row> entry_rows, bool is_alone, Batch& batch) const {
-  Buffer<Hit> hits;
-  std::vector<Hit> edge_hits;
-  batch.labels.resize(batch.rows);
-  for (const Batch::Member& member : batch.members) {
+void Problem::FindHits(std::span<const Row> entry_rows, bool is_alone, ExampleBatch& batch) const {
+  BatchHits& hits = batch.hits;
+  Buffer<Hit> edge_hits;
+  batch.labels.resize(batch.places());
+  for (const ExampleBatch::Member& member : batch.members) {
     const Example& example = *member.example;
-    scorer_.AddBoundaryHits(member.first_row, example.length, hits);
+    if (!example.vectors.empty()) hits.vectors.push_back(example.vectors);
     if (!member.is_partial)
       std::copy_n(data_->examples.LabelsAt(example, 0).data(), example.length,
-                  &batch.labels[member.first_row]);
-    edge_hits.clear();
+                  &batch.labels[member.first]);
     for (size_t i = 0; i < example.occurrences.size(); ++i) {
       const auto [entry, position, value] = example.occurrences[i];
       const Row row = entry_rows[entry];
       if (row.shape == 0) continue;
-      if (i < example.state_count) {
-        hits.push_back({row, static_cast<int32_t>(member.first_row + position), value});
-      } else {
-        edge_hits.push_back({row, position, value});
-      }
+      (i < example.state_count ? hits.loose : edge_hits)
+          .push_back({row, static_cast<int32_t>(member.first + position), value});
     }
-    if (!data_->extractor.has_edge_keys()) continue;
-    while (batch.edge_hits.size() < member.first_row) batch.edge_hits.EndList();
-    AppendByPosition(edge_hits, example.length, batch.edge_hits);
   }
-  batch.hits = HitPlan(hits, scorer_.stride(), batch.rows, !is_alone);
+  scorer_.layout().AddBoundaryHits(hits);
+  if (data_->extractor.has_edge_keys()) hits.SetEdges(edge_hits);
+  if (!is_alone) hits.MakeStrands(scorer_.stride());
 }
 
 // The inverse of a weight's own curvature would be Newton's step if weights were independent. But
@@ -225,14 +224,14 @@ void Problem::MeasuredStepScales(double l2, std::span<const float> variances,
   }
 }
 
-void Problem::Scatter(std::span<const float> weights, float* cells, ThreadTeam& team) const {
+void Problem::Scatter(std::span<const float> weights, float* packed, ThreadTeam& team) const {
   ForEachBlock(team, size(), [&](size_t begin, size_t count) {
     for (size_t weight = begin; weight < begin + count; ++weight) {
-      if (places_.first[weight] != WeightCells::kNowhere)
-        cells[places_.first[weight]] = weights[weight];
+      if (indexes_.first[weight] != WeightIndexes::kNowhere)
+        packed[indexes_.first[weight]] = weights[weight];
     }
   });
-  for (const auto& [weight, cell] : places_.further) cells[cell] = weights[weight];
+  for (const auto& [weight, at] : indexes_.further) packed[at] = weights[weight];
 }
 
 Buffer<float> Problem::PointOf(const Weights& weights) const {
@@ -258,7 +257,7 @@ void Problem::SetWeights(std::span<const float> point, ThreadTeam& team) {
     });
     point = anchored_;
   }
-  Scatter(point, scorer_.mutable_cells(), team);
+  Scatter(point, scorer_.mutable_packed(), team);
   scorer_.RefreshTransitions();
 }
 

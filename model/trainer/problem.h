@@ -4,27 +4,25 @@
 #include <vector>
 
 #include "model/core/thread_team.h"
-#include "model/scoring/hit_plan.h"
+#include "model/dataset/training_data.h"
 #include "model/scoring/scorer.h"
-#include "model/trainer/training_data.h"
+#include "model/trainer/train.h"
 
 namespace chaintag {
 
-// Some examples whose scores form one matrix, a margin apart.
-struct Batch {
-  struct Member {
+// Some examples, as one batch.
+struct ExampleBatch {
+  struct Member : Extent {
     const Example* example;
-    size_t first_row;
-    size_t length;
     float weight;     // 0 for a held-out example that breaks an enforced scheme.
     bool is_partial;  // Some label is unknown, one of several, or not the model's.
   };
 
+  size_t places() const { return hits.layout.places; }
+
   std::vector<Member> members;
-  size_t rows = 0;
-  std::vector<Label> labels;  // For each row of the members that are not partial.
-  HitPlan hits;
-  Ragged<Hit> edge_hits;  // A list for each row, if the template has edge features.
+  std::vector<Label> labels;  // For each place of the members that are not partial.
+  BatchHits hits;
 };
 
 // Examples turned into hits on one set of weights: all that an optimiser works on.
@@ -39,13 +37,13 @@ class Problem {
 
   const TrainingData& data() const { return *data_; }
   const Scorer& scorer() const { return scorer_; }
-  const WeightCells& places() const { return places_; }
+  const WeightIndexes& indexes() const { return indexes_; }
   // With an optimiser that takes one example at a time, each training batch has one.
-  const std::vector<Batch>& training() const { return training_; }
-  const std::vector<Batch>& held_out() const { return held_out_; }
+  const std::vector<ExampleBatch>& training() const { return training_; }
+  const std::vector<ExampleBatch>& held_out() const { return held_out_; }
   // The weights at their starting values.
   const Weights& initial() const { return initial_; }
-  size_t size() const { return places_.first.size(); }
+  size_t size() const { return indexes_.first.size(); }
 
   // An optimiser works on a point, which a penalty pulls towards 0. That is the weights themselves,
   // or with an anchor their distance from it.
@@ -66,20 +64,20 @@ class Problem {
   float InverseMeanSquare(size_t weight) const { return inverse_mean_squares_[weight]; }
   // Whether every value is 1 and every label known, so that variances can be measured.
   bool has_plain_features() const { return has_plain_features_; }
-  // Better scales than StepScales, from Objective::MeasureVariances.
+  // Better scales than StepScales, from the measured variances of the state weights.
   void MeasuredStepScales(double l2, std::span<const float> variances,
                           std::span<float> scales) const;
 
   // Makes the scorer use the weights at this point.
   void SetWeights(std::span<const float> point, ThreadTeam& team);
-  // Writes weights to their places in another array that is shaped like the cells.
-  void Scatter(std::span<const float> weights, float* cells, ThreadTeam& team) const;
+  // Writes weights to another array that is laid out like the packed weights.
+  void Scatter(std::span<const float> weights, float* packed, ThreadTeam& team) const;
   Scorer& mutable_scorer() { return scorer_; }
 
  private:
-  std::vector<Batch> MakeBatches(std::span<const size_t> indexes, size_t rows_in_batch,
-                                 std::span<const Row> entry_rows, ThreadTeam& team) const;
-  void FindHits(std::span<const Row> entry_rows, bool is_alone, Batch& batch) const;
+  std::vector<ExampleBatch> MakeBatches(std::span<const size_t> indexes, size_t places_in_batch,
+                                        std::span<const Row> entry_rows, ThreadTeam& team) const;
+  void FindHits(std::span<const Row> entry_rows, bool is_alone, ExampleBatch& batch) const;
 
   const TrainingData* data_ = nullptr;
   Weights initial_;
@@ -87,11 +85,11 @@ class Problem {
   Buffer<float> stiffness_;
   Buffer<float> anchored_;  // Scratch.
   Scorer scorer_;
-  WeightCells places_;
+  WeightIndexes indexes_;
   Buffer<float> variances_;
   Buffer<float> inverse_mean_squares_;
-  std::vector<Batch> training_;
-  std::vector<Batch> held_out_;
+  std::vector<ExampleBatch> training_;
+  std::vector<ExampleBatch> held_out_;
   bool has_plain_features_ = false;
 };
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/trainer/algorithms.h"
 #include "model/trainer/example_updater.h"
 #include "model/trainer/objective.h"
-#include "model/trainer/optimizer.h"
 
 namespace chaintag {
 namespace {
@@ -17,12 +17,11 @@ class Sgd {
         state_(state),
         problem_(job.problem),
         updater_(problem_, kNegligible),
-        objective_(problem_, problem_.training(), job.penalty.l2, job.team),
-        weights_(state.weights),
+        objective_(problem_, problem_.training(), job.l2, job.team),
+        weights_(state.point),
         histories_(weights_.size()),
         gradient_(weights_.size()),
-        decay_(static_cast<float>(2 * job.penalty.l2 /
-                                  static_cast<double>(problem_.training().size()))) {}
+        decay_(static_cast<float>(2 * job.l2 / static_cast<double>(problem_.training().size()))) {}
 
   void Run() {
     constexpr double kLittleGain = 0.002;
@@ -39,13 +38,13 @@ class Sgd {
       if (!(state_.objective - value > kLittleGain * value)) rate_ *= kCut;
       if (value < state_.objective) {
         state_.objective = value;
-        state_.weights = weights_;
+        state_.point = weights_;
       } else {
-        weights_ = state_.weights;
+        weights_ = state_.point;
         // A pass that was undone says nothing of how much is left, until the rate is tiny.
         was_undone = rate_ > kLeastRate;
       }
-    } while (FinishIteration(job_, state_, state_.weights) &&
+    } while (FinishIteration(job_, state_, state_.point) &&
              (std::exchange(was_undone, false) || !convergence.Reached(state_)));
   }
 
@@ -72,7 +71,7 @@ class Sgd {
   void RunPass() {
     problem_.SetWeights(weights_, job_.team);
     uint32_t now = 0;
-    for (const Batch* batch : updater_.Shuffle()) {
+    for (const ExampleBatch* batch : updater_.Shuffle()) {
       ++now;
       updater_.pass().Score(*batch);
       updater_.pass().AddLogLoss(std::ref(updater_));

@@ -1,13 +1,11 @@
 #include "model/trainer/trainer.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 
+#include "model/dataset/folds.h"
 #include "model/store/info_json.h"
 #include "model/store/model_file.h"
 #include "model/tagger/self_test.h"
-#include "model/trainer/folds.h"
 #include "model/trainer/held_out.h"
 
 namespace chaintag {
@@ -63,7 +61,7 @@ class Job {
     std::optional<Model> rehearsal;
     if (init_ != nullptr && FitsLikelihood(options_.algorithm) &&
         !PullsTowards(init_, data_, options_))
-      spdlog::info("nearly all the labels are new, so the earlier weights are only a start");
+      options_.log.Info("nearly all the labels are new, so the earlier weights are only a start");
     const bool has_rehearsed = resumed_ != nullptr && resumed_->stage == Stage::kFinal;
     if (!has_rehearsed && !has_dev && (outside_ || !FitsLikelihood(options_.algorithm))) {
       CHAINTAG_ASSIGN(rehearsal, Rehearse());
@@ -74,14 +72,12 @@ class Job {
       CHAINTAG_ASSIGN(Problem problem, PoseProblem(data_, split, options_, init_, hooks_, team_,
                                                    rehearsal ? &*rehearsal : nullptr));
       data_.examples.ReleaseFeatures();
-      if (options_.logs) {
-        spdlog::info("training {} for {} by {} on {}", Counted(problem.size(), "weight"),
-                     Counted(data_.model.info.labels.size(), "label"), NameOf(options_.algorithm),
-                     Counted(options_.threads, "thread"));
-      }
+      options_.log.Info("training {} for {} by {} on {}", Counted(problem.size(), "weight"),
+                        Counted(data_.model.info.labels.size(), "label"),
+                        NameOf(options_.algorithm), Counted(options_.threads, "thread"));
       CHAINTAG_ASSIGN(Optimum optimum, Fit(problem, Stage::kFinal, options_.tolerance));
       if (!best_.point.empty()) {
-        optimum.weights = std::move(best_.point);
+        optimum.point = std::move(best_.point);
         optimum.objective = best_.objective;
         // It may have ended for another reason before its patience did.
         if (best_.checks_since < options_.patience && best_.iteration != optimum.iterations) {
@@ -91,12 +87,12 @@ class Job {
         optimum.iterations = best_.iteration;
       }
       if (has_dev) {
-        Adjust(problem, optimum.weights);
+        Adjust(problem, optimum.point);
         const Evaluation evaluation = EvaluateHeldOut(problem, adjustment_.bias, team_);
         trained.dev_score = evaluation.Headline();
         scores_spans = evaluation.HasSpans();
       }
-      trained.model = ModelOf(problem, optimum.weights);
+      trained.model = ModelOf(problem, optimum.point);
       trained.weights = problem.size();
       trained.objective = optimum.objective;
       trained.iterations = optimum.iterations;
@@ -135,7 +131,7 @@ class Job {
         adjustment_.bias.assign(init_->weights.bias.begin(), init_->weights.bias.end());
         adjustment_.bias.resize(labels.size());
       }
-      if (adjustment_.bias.empty() || !options_.dev.empty()) outside_ = DominantOutsideLabel(data_);
+      if (adjustment_.bias.empty() || options_.HasDev()) outside_ = DominantOutsideLabel(data_);
       return absl::OkStatus();
     }
     adjustment_.bias.resize(labels.size());
@@ -152,7 +148,7 @@ class Job {
     constexpr double kRoughly = 30;
     const Split split = Split::OffFold(data_, kFolds - 1, kFolds);
     if (split.held_out.empty()) {
-      spdlog::info(
+      options_.log.Info(
           "there are too few sequences to hold any out, so no bias or temperature is fitted");
       return std::nullopt;
     }
@@ -161,22 +157,22 @@ class Job {
     least_temperature_ = init_ != nullptr ? 1 : 0;
     CHAINTAG_ASSIGN(const Optimum optimum,
                     Fit(problem, Stage::kRehearsal, kRoughly * options_.tolerance));
-    Adjust(problem, optimum.weights);
+    Adjust(problem, optimum.point);
     if (!FitsLikelihood(options_.algorithm) || init_ != nullptr) return std::nullopt;
-    return ModelOf(problem, optimum.weights);
+    return ModelOf(problem, optimum.point);
   }
 
   // Leaves the problem with the weights as the model will have them.
   void Adjust(Problem& problem, std::span<const float> point) {
     if (!FitsLikelihood(options_.algorithm)) {
       adjustment_.temperature = std::max(least_temperature_, FitTemperature(problem, point, team_));
-      spdlog::info(
+      options_.log.Info(
           "temperature: {:.3g}, fitted on held-out sequences so that confidence is calibrated",
           adjustment_.temperature);
     }
     problem.SetWeights(problem.PointOf(problem.WeightsAt(point, adjustment_.temperature)), team_);
     const std::optional<float> amount =
-        outside_ ? FitOutsideBias(problem, *outside_, team_) : std::nullopt;
+        outside_ ? FitOutsideBias(problem, *outside_, team_, options_.log) : std::nullopt;
     if (!amount || (*amount == 0 && adjustment_.bias.empty())) return;
     adjustment_.bias.resize(data_.model.info.labels.size());
     adjustment_.bias[*outside_] = *amount;
@@ -201,8 +197,8 @@ class Job {
     }
     adjustment_ = {checkpoint.temperature, {weights.bias.begin(), weights.bias.end()}};
     if (options_.patience != 0) best_ = std::move(checkpoint.best);
-    Optimum start{.weights = problem.PointOf(weights), .iterations = checkpoint.iterations};
-    for (float& weight : start.weights) weight *= checkpoint.temperature;
+    Optimum start{.point = problem.PointOf(weights), .iterations = checkpoint.iterations};
+    for (float& weight : start.point) weight *= checkpoint.temperature;
     return start;
   }
 
@@ -227,10 +223,11 @@ class Job {
         MakeCheckpoint(problem, stage, progress.iteration, point);
       return is_interrupted ? "interrupted" : reason;
     };
-    Optimum optimum = Optimize(
-        {problem, options_.algorithm, penalty_, tolerance,
-         options_.max_iterations.value_or(DefaultIterations(options_.algorithm)), team_, monitor},
-        std::move(start.weights), start.iterations);
+    Optimum optimum = Optimize({{penalty_.l1, tolerance, IterationLimit(options_), team_, monitor},
+                                problem,
+                                options_.algorithm,
+                                penalty_.l2},
+                               std::move(start.point), start.iterations);
     if (!is_interrupted) return optimum;
     return absl::CancelledError(
         fmt::format("interrupted after {}", Counted(optimum.iterations, "iteration")));
@@ -301,29 +298,13 @@ class Job {
 
 }  // namespace
 
-Split Split::OffFold(const TrainingData& data, size_t fold, size_t folds) {
-  Split split;
-  for (size_t index = 0; index < data.training_count; ++index) {
-    (index * folds / data.training_count == fold ? split.held_out : split.training)
-        .push_back(index);
-  }
-  return split;
-}
-
-Split Split::WithDev(const TrainingData& data) {
-  Split split;
-  for (size_t index = 0; index < data.examples.size(); ++index)
-    (index < data.training_count ? split.training : split.held_out).push_back(index);
-  return split;
-}
-
 absl::Status CheckTrainOptions(const TrainOptions& options) {
   const std::string_view name = NameOf(options.algorithm);
   if (options.l1.value_or(0) != 0 && options.algorithm != Algorithm::kLbfgs)
     return Invalid("--l1 needs --algorithm lbfgs; {} cannot take it", name);
   if (options.l2.value_or(0) != 0 && !FitsLikelihood(options.algorithm))
     return Invalid("--l2 needs --algorithm lbfgs, newton or sgd; {} has no penalty", name);
-  if (options.patience != 0 && options.dev.empty()) return Invalid("--patience needs --dev");
+  if (options.patience != 0 && !options.HasDev()) return Invalid("--patience needs --dev");
   return absl::OkStatus();
 }
 
@@ -331,7 +312,7 @@ Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, con
   // Pulling towards a model, this lets a few sentences be learned and little else change.
   constexpr double kL2FromModel = 0.15;
   // CRFsuite's defaults, unless the template has its own.
-  const Template lines = ParseTemplate(data.model.features.text, "").value_or(Template());
+  const Template& lines = data.lines;
   const Penalty usual{lines.l1.value_or(0),
                       PullsTowards(init, data, options) ? kL2FromModel : lines.l2.value_or(1)};
   if (!FitsLikelihood(options.algorithm)) return {};
@@ -342,6 +323,16 @@ Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, con
 absl::StatusOr<Trained> Train(TrainingData& data, const TrainOptions& options, const Model* init,
                               const TrainHooks& hooks, const Resumption* resumed) {
   return Job(data, options, init, hooks, resumed).Run();
+}
+
+absl::StatusOr<std::shared_ptr<const CompiledModel>> TrainModel(const TrainOptions& options,
+                                                                const TrainHooks& hooks,
+                                                                const CompiledModel* init) {
+  const Model* const earlier = init != nullptr ? &init->model() : nullptr;
+  CHAINTAG_TRY(CheckTrainOptions(options));
+  CHAINTAG_ASSIGN(TrainingData data, ReadTrainingData(options, earlier));
+  CHAINTAG_ASSIGN(Trained trained, Train(data, options, earlier, hooks));
+  return CompiledModel::Compile(std::move(trained.model));
 }
 
 absl::StatusOr<Problem> PoseProblem(const TrainingData& data, const Split& split,

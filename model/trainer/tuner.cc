@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "model/dataset/learned_lists.h"
 #include "model/trainer/held_out.h"
-#include "model/trainer/learned_lists.h"
 
 namespace chaintag {
 namespace {
@@ -38,9 +38,9 @@ absl::StatusOr<Tuning> Tune(const TrainingData& data, const TrainOptions& option
   constexpr double kRoughly = 20;
   const bool has_dev = data.examples.size() > data.training_count;
   const size_t folds = has_dev ? 1 : grid.folds;
-  if (folds > data.training_count) {
+  if (folds > data.folds.family_count) {
     return Invalid("{} cannot make {} folds; give --dev, or fewer --folds",
-                   Counted(data.training_count, "sequence"), folds);
+                   Counted(data.folds.family_count, "different sequence"), folds);
   }
   ThreadTeam team(options.threads);
   Tuning tuning{.measure = {}, .trials = PathThrough(grid)};
@@ -64,11 +64,13 @@ absl::StatusOr<Tuning> Tune(const TrainingData& data, const TrainOptions& option
         if (hooks.progress) hooks.progress({stage, iteration, objective});
         return hooks.IsInterrupted() ? std::optional<std::string>("interrupted") : std::nullopt;
       };
-      weights = Optimize({problem, options.algorithm, trial.penalty, kRoughly * options.tolerance,
-                          options.max_iterations.value_or(DefaultIterations(options.algorithm)),
-                          team, monitor},
+      weights = Optimize({{trial.penalty.l1, kRoughly * options.tolerance, IterationLimit(options),
+                           team, monitor},
+                          problem,
+                          options.algorithm,
+                          trial.penalty.l2},
                          std::move(weights))
-                    .weights;
+                    .point;
       if (hooks.IsInterrupted())
         return absl::CancelledError(
             "interrupted before the search was finished, so no model was written");

@@ -6,8 +6,8 @@
 #include "model/core/limits.h"
 #include "model/core/system.h"
 #include "model/lattice/lattice.h"
+#include "model/trainer/algorithms.h"
 #include "model/trainer/feature_counts.h"
-#include "model/trainer/optimizer.h"
 
 namespace chaintag {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 class TableChooser {
  public:
   TableChooser(FeatureKind kind, const TrainingData& data, const TrainOptions& options,
-               const Sightings& sightings, const Model* init, ThreadTeam& team)
+               const OccurrenceIndex& sightings, const Model* init, ThreadTeam& team)
       : kind_(kind),
         data_(data),
         options_(options),
@@ -70,7 +70,7 @@ class TableChooser {
            (options_.weights == WeightSet::kAll && feature.occurrences != 0);
   }
 
-  void AddTransitions(const Sightings& sightings) {
+  void AddTransitions(const OccurrenceIndex& sightings) {
     FeatureCounts& counts = NewCounts();
     for (const Group& group : data_.extractor.groups()) {
       if (group.kind == kind_ && group.role == Group::Role::kTransition)
@@ -81,7 +81,7 @@ class TableChooser {
 
   // The commonest come first, so that their rows end up together in the cache. Rare ones follow in
   // the order in which a pass meets them.
-  void AddEntries(const Sightings& sightings, ThreadTeam& team) {
+  void AddEntries(const OccurrenceIndex& sightings, ThreadTeam& team) {
     const auto& entries = data_.examples.entries();
     const std::vector<Group>& groups = data_.extractor.groups();
     std::vector<std::tuple<int32_t, uint32_t, uint32_t>> order;
@@ -227,11 +227,11 @@ absl::Status CheckMemory(const TrainingData& data, const TrainOptions& options, 
   for (size_t index = 0; index < data.examples.size(); ++index)
     longest = std::max(longest, data.examples[index].length);
   const size_t labels = data.model.info.labels.size();
-  // A weight has about three cells for scoring and as many for each thread's gradient, its places
+  // A weight takes about three floats when packed and as many for each thread's gradient, and more
   // in the model and in the optimiser's vectors. A thread holds six numbers a label for its longest
   // sequence.
-  const size_t cells = options.weights == WeightSet::kAll ? 2 : 3;
-  const size_t floats = weights * (cells * (1 + options.threads) + (has_init ? 8 : 4) +
+  const size_t packed = options.weights == WeightSet::kAll ? 2 : 3;
+  const size_t floats = weights * (packed * (1 + options.threads) + (has_init ? 8 : 4) +
                                    VectorsKeptBy(options.algorithm)) +
                         options.threads * StrideFor(labels) * (6 * longest + 8 * labels);
   const size_t need = ResidentMemory() + floats * sizeof(float) + occurrences * sizeof(Hit);
@@ -271,7 +271,7 @@ absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data,
                              kMaxNameBytes)
     return TooManyNameBytes();
   CHAINTAG_TRY(MemoryGuard(options).Check(data.examples.BytesToCount()));
-  std::optional<Sightings> sightings(std::in_place, data, training);
+  std::optional<OccurrenceIndex> sightings(std::in_place, data, training);
   TableChooser states(FeatureKind::kState, data, options, *sightings, init, team);
   TableChooser edges(FeatureKind::kEdge, data, options, *sightings, init, team);
   const size_t count = states.WeightCount() + edges.WeightCount() + (dimension + 2) * labels;

@@ -4,7 +4,8 @@
 #include <span>
 
 #include "model/core/thread_team.h"
-#include "model/trainer/training_data.h"
+#include "model/dataset/training_data.h"
+#include "model/trainer/train.h"
 
 namespace chaintag {
 

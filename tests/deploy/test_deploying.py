@@ -49,16 +49,20 @@ def test_applying_the_manifests_trains_nothing():
 
 
 @pytest.mark.skipif(SANITIZED, reason="a plain program cannot link the sanitized library")
-def test_an_outside_project_tags_through_the_installed_library(tmp_path, entities):
+def test_outside_projects_train_and_tag_through_the_installed_library(tmp_path):
     run("cmake", "--install", BIN.parent, "--prefix", tmp_path / "prefix")
+    assert 0 < len(list((tmp_path / "prefix").rglob("*.h"))) <= 20
     cache = (BIN.parent / "CMakeCache.txt").read_text()
     built_with = dict(re.findall(r"^(CMAKE_\w+):\w+=(.*)", cache, re.MULTILINE))
     settings = [
         f"-DCMAKE_CXX_COMPILER={built_with['CMAKE_CXX_COMPILER']}",
         f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix;{built_with.get('CMAKE_PREFIX_PATH', '')}",
     ]
-    folders = ["-S", EXAMPLES / "embed", "-B", tmp_path / "build"]
-    run("cmake", *folders, "-G", "Ninja", *settings, env={"PATH": "/usr/bin"})
-    run("cmake", "--build", tmp_path / "build", env={"PATH": "/usr/bin"})
-    assert run(tmp_path / "build/embed", entities, SENTENCE).stdout.split()[1::2] == SENTENCE_LABELS
-    assert "grpc" not in run("ldd", tmp_path / "build/embed").stdout
+    for name in ("embed", "embed-training"):
+        folders = ["-S", EXAMPLES / name, "-B", tmp_path / name]
+        run("cmake", *folders, "-G", "Ninja", *settings, env={"PATH": "/usr/bin"})
+        run("cmake", "--build", tmp_path / name, env={"PATH": "/usr/bin"})
+    model = tmp_path / "m.ctag"
+    run(tmp_path / "embed-training/embed-training", EXAMPLES / "entities/train.txt", model)
+    assert run(tmp_path / "embed/embed", model, SENTENCE).stdout.split()[1::2] == SENTENCE_LABELS
+    assert "grpc" not in run("ldd", tmp_path / "embed/embed").stdout

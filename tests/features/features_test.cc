@@ -14,18 +14,23 @@ using testing::UnorderedElementsAre;
 std::vector<std::vector<std::string>> Expand(const FeatureSpec& spec,
                                              const std::vector<Column>& columns) {
   const Extractor extractor = Must(Extractor::Create(spec, {.columns = columns.size()}));
-  const FeatureInput input{columns, nullptr, columns[0].size()};
+  InputBatch batch(extractor.margin());
+  batch.Add({columns}, columns[0].size());
   Extraction extraction;
-  EXPECT_TRUE(extractor.Extract(input, extraction).ok());
-  std::vector<std::vector<std::string>> names(input.length);
+  extraction.with_texts = true;
+  EXPECT_TRUE(extractor.Extract(batch, extraction).ok());
+  std::vector<std::vector<std::string>> names(columns[0].size());
   std::string body;
   for (size_t group = 0; group < extractor.groups().size(); ++group) {
     for (size_t index = 0; const Key& key : extraction.KeysOf(group)) {
-      extractor.Body(input, extraction, group, index++, body);
+      extractor.Body(extraction, group, index++, body);
       EXPECT_EQ(key.hash, extractor.groups()[group].KeyOf(HashText(body))) << body;
       for (const GroupMember& member : extractor.groups()[group].members) {
-        if (key.position + member.slot < names.size())
-          names[key.position + member.slot].push_back(member.prefix + body);
+        const size_t position = key.place + member.slot - extractor.margin();
+        // No edge leads to the first position.
+        const size_t first = extractor.groups()[group].kind == FeatureKind::kEdge ? 1 : 0;
+        if (position >= first && position < names.size())
+          names[position].push_back(member.prefix + body);
       }
     }
   }
@@ -150,12 +155,13 @@ TEST(TemplateTest, ANumericColumnGivesTheValue) {
       Must(Extractor::Create({.text = "Usize:%n[0,0]", .lists = {}}, {.columns = 1}));
   Extraction extraction;
   std::vector<Column> columns{{"2.5", "-1e3"}};
-  ASSERT_TRUE(extractor.Extract({columns, nullptr, 2}, extraction).ok());
+  InputBatch batch(0);
+  batch.Add({columns}, 2);
+  ASSERT_TRUE(extractor.Extract(batch, extraction).ok());
   EXPECT_EQ(extraction.keys[0].value, 2.5);
   EXPECT_EQ(extraction.keys[1].value, -1000);
   columns[0][1] = "1,5";
-  EXPECT_THAT(extractor.Extract({columns, nullptr, 2}, extraction),
-              FailsWith("position 1 must be a number"));
+  EXPECT_THAT(extractor.Extract(batch, extraction), FailsWith("position 1 must be a number"));
 }
 
 TEST(TemplateTest, AnErrorNamesTheLineAndTheCause) {

@@ -1,6 +1,4 @@
 // libFuzzer's entry. The environment's CHAINTAG_FUZZ names the target.
-#include <spdlog/spdlog.h>
-
 #include <functional>
 #include <map>
 
@@ -10,7 +8,6 @@ namespace chaintag {
 namespace {
 
 std::function<void(std::string_view)> TargetNamed(std::string_view name) {
-  spdlog::set_level(spdlog::level::off);
   if (const std::optional<Format> format = FromName<Format>(name))
     return [format](std::string_view bytes) { FuzzData(*format, bytes); };
   // The importers differ only in their seeds, since they are chosen by content.

@@ -2,7 +2,7 @@
 
 #include "model/store/info_json.h"
 #include "proto/convert.h"
-#include "server/dispatcher.h"
+#include "server/admission/dispatcher.h"
 #include "tests/fuzz/targets.h"
 
 namespace chaintag {

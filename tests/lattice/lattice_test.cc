@@ -91,7 +91,7 @@ void ExpectAgreement(const Chain& chain, const Truth& truth) {
   ASSERT_NEAR(chain.Score(best), chain.BestScore(), kTolerance);
   ASSERT_TRUE(posterior.Run(built.lattice).ok());
   ASSERT_NEAR(posterior.log_partition(), truth.log_partition(), kTolerance);
-  std::vector<float> edges(built.lattice.transitions->cells());
+  std::vector<float> edges(built.lattice.transitions->matrix_size());
   double worst = 0;
   const auto compare = [&](double found, double expected) {
     worst = std::abs(found - expected) <= worst ? worst : std::abs(found - expected);
@@ -137,7 +137,7 @@ bool ExpectAgreementInLanes(const std::vector<Chain>& chains) {
                      marginals.emplace_back(each.lattice.length * stride).data()});
   }
   const Transitions& transitions = *built[0].lattice.transitions;
-  std::vector<float> edges(transitions.cells());
+  std::vector<float> edges(transitions.matrix_size());
   const std::optional<double> total = LanePass().Run(transitions, lanes, edges.data());
   if (!total) {
     EXPECT_THAT(edges, testing::Each(0));
@@ -246,7 +246,7 @@ TEST_P(LatticeTest, TextbookLattice) {
   const Chain chain{{{1, 0.5}, {0.8, 0.5}, {0.8, 0.5}},
                     {{{0, 0}, {0, 0}}, {{0.6, 1}, {1, 0}}, {{0, 1}, {1, 0.2}}}};
   const TestLattice built(chain);
-  Steps steps;
+  EdgeScores steps;
   steps.Reset(built.lattice);
   std::vector<Label> best;
   ASSERT_TRUE(Viterbi().Run(built.lattice, best).ok());

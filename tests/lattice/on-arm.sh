@@ -16,7 +16,7 @@ for package in "$root"/*.deb; do dpkg-deb --extract "$package" "$root"; done
 libraries=$root/usr/lib/aarch64-linux-gnu
 aarch64-linux-gnu-g++ -std=c++20 -O1 -I. -isystem "$root/usr/include" -o "$root/lattice-tests" \
   '-DHWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)' \
-  tests/lattice/lattice_test.cc model/lattice/*.cc model/core/{buffer,status}.cc \
+  tests/lattice/lattice_test.cc model/lattice/*.cc model/core/{buffer,denormals,status}.cc \
   tests/corpus/line_split_test.cc model/corpus/line_split.cc \
   -L "$libraries" -Wl,-rpath-link,"$libraries" -lgmock_main -lgmock -lgtest -lhwy -lfmt -labsl_status -labsl_statusor
 qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$libraries" "$root/lattice-tests" "$@"

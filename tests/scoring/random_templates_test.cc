@@ -1,6 +1,4 @@
 // Training and serving make their scores in different ways. Both are held to plain strings.
-#include <spdlog/spdlog.h>
-
 #include "model/tagger/tagger.h"
 #include "model/trainer/objective.h"
 #include "model/trainer/trainer.h"
@@ -92,7 +90,6 @@ class RandomTemplatesTest : public OnEachTarget {};
 RUN_ON_EACH_TARGET(RandomTemplatesTest);
 
 TEST_P(RandomTemplatesTest, TrainingAndServingScoreAsPlainStringsDo) {
-  spdlog::set_level(spdlog::level::err);
   for (uint64_t seed = 0; seed < 45; ++seed) {
     Random random(seed);
     const std::vector<reference::PlainLine> lines = reference::RandomTemplate(random);
@@ -119,18 +116,27 @@ TEST_P(RandomTemplatesTest, TrainingAndServingScoreAsPlainStringsDo) {
 
     const PlainScorer plain(lines, model);
     Tagger tagger(Must(CompiledModel::Compile(model)));
-    double loss = 0;
+    std::vector<Sequence> inputs(sequences.size());
+    std::vector<const Sequence*> batch;
     for (const auto& [rows, known] : sequences) {
+      Sequence& sequence = inputs[batch.size()];
+      for (const reference::Cells& cells : rows)
+        sequence.columns.emplace_back(cells.begin(), cells.end());
+      batch.push_back(&sequence);
+    }
+    std::vector<Result> together(batch.size());
+    tagger.TagEach(batch, {.confidence = true}, together);
+    double loss = 0;
+    for (size_t index = 0; const auto& [rows, known] : sequences) {
       const reference::Chain chain = plain.ChainOf(rows);
       const reference::Distribution truth(chain);
       reference::Path path;
       for (const std::string& label : known) path.push_back(Must(model.info.labels.Require(label)));
       loss += truth.log_partition() - chain.Score(path);
-      Sequence sequence;
-      for (const reference::Cells& cells : rows)
-        sequence.columns.emplace_back(cells.begin(), cells.end());
       Result result;
-      tagger.Tag(sequence, {.confidence = true}, result);
+      tagger.Tag(inputs[index], {.confidence = true}, result);
+      // To the last bit, whatever else is in the batch.
+      ASSERT_EQ(result.confidence, together[index++].confidence);
       ASSERT_TRUE(result.status.ok()) << result.status;
       ASSERT_NEAR(result.log_partition.value_or(0), truth.log_partition(), 1e-3);
       ASSERT_NEAR(chain.Score(result.labels), chain.BestScore(), 1e-4);

@@ -73,9 +73,9 @@ class WordCacheTest : public testing::TestWithParam<std::tuple<size_t, int>> {
   nlohmann::json file_{{"scheme", "none"}};
 };
 
-// The last has room for about a hundred words.
+// The third has room for fewer words than there are, and the last reads too far for a word to hold.
 INSTANTIATE_TEST_SUITE_P(Sizes, WordCacheTest,
-                         testing::Values(std::tuple(3, 1), std::tuple(17, 2),
+                         testing::Values(std::tuple(3, 1), std::tuple(17, 2), std::tuple(2000, 5),
                                          std::tuple(300, 100)));
 
 TEST_P(WordCacheTest, ScoresAreThoseOfThePlainStrings) {

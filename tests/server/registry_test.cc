@@ -1,12 +1,10 @@
 // The registry and the dispatcher with no transport, so that ThreadSanitizer can judge them.
 #include <fmt/ranges.h>
-#include <spdlog/spdlog.h>
-
 #include <future>
 
 #include "model/interop/import.h"
 #include "model/store/model_file.h"
-#include "server/dispatcher.h"
+#include "server/admission/dispatcher.h"
 #include "tests/support/helpers.h"
 
 namespace chaintag {
@@ -31,7 +29,6 @@ std::string Ask(Dispatcher& dispatcher, Budget& budget, const std::string& reque
 }
 
 TEST(RegistryTest, EachCallIsAnsweredByOneModelThroughReloads) {
-  spdlog::set_level(spdlog::level::err);
   const TemporaryFolder folder;
   Settings settings;
   settings.models = folder.path() + "/m.ctag";

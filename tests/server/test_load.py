@@ -53,20 +53,19 @@ def test_overload_is_refused_and_marked_while_probes_answer(entities, serve):
     call.cancel()
 
 
-def test_five_times_capacity_leaves_memory_bounded(entities, serve):
+def test_far_more_calls_than_the_queue_holds_leave_memory_bounded(entities, serve):
     server = serve("--models", entities, "--threads", 1, "--max-queue", 16)
 
     def bench(*flags):
         data = [EXAMPLES / "entities/train.txt", "--batch-size", 200, "--coverage"]
         return json.loads(client("bench", "-s", server.address, *data, "--json", *flags).stdout)
 
-    capacity = bench("--seconds", 0.5, "--concurrency", 4)["calls_per_second"]
+    assert bench("--seconds", 0.5, "--concurrency", 4)["errors"] == {}
     before = server.memory("VmHWM")
     with ThreadPoolExecutor() as pool:
-        load = pool.submit(bench, "--seconds", 2, "--rate", 5 * capacity)
+        load = pool.submit(bench, "--seconds", 2, "--concurrency", 200)
         while not load.done():
             assert (server.health(), server.http("/healthz")[0]) == ("SERVING", 200)
-            time.sleep(0.02)
     assert list(load.result()["errors"]) == ["RESOURCE_EXHAUSTED"]
     assert load.result()["p50_ms"] <= load.result()["p99_ms"] <= load.result()["p99.9_ms"]
     assert server.memory("VmHWM") < before + (100 << 20)

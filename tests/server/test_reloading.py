@@ -1,7 +1,6 @@
 import json
 import signal
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -67,20 +66,24 @@ def test_models_outlast_a_lack_of_descriptors_and_then_catch_up(tmp_path, serve,
     server = serve("--models", tmp_path, "--watch-interval", 0.01, "--unload-delay", 0)
     answer(server)
     with server.without_descriptors():
-        time.sleep(0.3)
+        wait_for(lambda: "cannot list" in server.log)
         assert answer(server) == ("A", "0")
         write(tmp_path / name, saying["B"])
     assert server.log.count("cannot list") == 1
     wait_for(lambda: answer(server) == ("B", "0"))
+    assert "unloaded" not in server.log
 
 
 def test_a_folder_that_cannot_be_listed_is_not_empty(tmp_path, serve, saying):
     folder = write(tmp_path / "models/m.ctag", saying["A"]).parent
     server = serve("--models", folder, "--watch-interval", 0.01, "--unload-delay", 0)
     folder.rename(tmp_path / "away")
-    time.sleep(0.3)
+    wait_for(lambda: "cannot list" in server.log)
     assert answer(server) == ("A", "0")
-    folder.mkdir()
+    write(tmp_path / "away/m.ctag", saying["B"]).parent.rename(folder)
+    wait_for(lambda: answer(server) == ("B", "0"))
+    assert "unloaded" not in server.log
+    (folder / "m.ctag").unlink()
     wait_for(lambda: server.models() == [])
 
 
@@ -89,7 +92,6 @@ def test_a_read_that_failed_is_tried_again(serve, saying, model):
     with server.without_descriptors():
         write(model, saying["B"])
         wait_for(lambda: "Too many open files" in server.log)
-        time.sleep(0.2)
     wait_for(lambda: answer(server) == ("B", "0"))
 
 

@@ -90,7 +90,6 @@ def test_a_token_is_revoked_though_the_first_read_fails(tmp_path, entities, serv
     with server.without_descriptors():
         write(tmp_path / "next", "new\n").replace(tokens)
         wait_for(lambda: "stays in force" in server.log)
-        time.sleep(0.2)
     wait_for(lambda: status_with(server, "old") == 401)
     assert status_with(server, "new") == 200
     assert server.log.count("stays in force") == 1

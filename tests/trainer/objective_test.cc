@@ -1,7 +1,5 @@
 #include "model/trainer/objective.h"
 
-#include <spdlog/spdlog.h>
-
 #include <nlohmann/json.hpp>
 
 #include "model/trainer/trainer.h"
@@ -38,7 +36,6 @@ class ObjectiveTest : public OnEachTarget {
   // Calls check(objective, weights) with and without edge features, for both sets of weights.
   template <class Check>
   static void OnEachProblem(const Check& check) {
-    spdlog::set_level(spdlog::level::err);
     for (uint64_t seed = 0; seed < 4; ++seed) {
       SCOPED_TRACE(seed);
       Random random(seed);
@@ -96,7 +93,6 @@ TEST_P(ObjectiveTest, TheGradientMatchesFiniteDifferences) {
 }
 
 TEST_P(ObjectiveTest, TheGradientOfSparseRowsMatchesFiniteDifferences) {
-  spdlog::set_level(spdlog::level::err);
   Random random(0);
   // Each word has a few of 200 labels.
   std::string text;
@@ -110,7 +106,7 @@ TEST_P(ObjectiveTest, TheGradientOfSparseRowsMatchesFiniteDifferences) {
   const TrainingData data = Must(ReadTrainingData(options, nullptr));
   ThreadTeam team(1);
   Problem problem = Must(PoseProblem(data, Split::WithDev(data), options, nullptr, {}, team));
-  const std::span<const Hit> hits = problem.training()[0].hits.loose();
+  const std::span<const Hit> hits = problem.training()[0].hits.loose;
   ASSERT_TRUE(
       std::any_of(hits.begin(), hits.end(), [](const Hit& hit) { return hit.row.sparse(); }));
   Objective objective(problem, problem.training(), 0.3, team);

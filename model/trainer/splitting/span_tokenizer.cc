@@ -1,6 +1,4 @@
 // The tokeniser for raw text with spans: one whose tokens end where the spans do.
-#include <spdlog/spdlog.h>
-
 #include "model/text/span_labels.h"
 #include "model/trainer/splitting/span_words.h"
 #include "model/trainer/splitting/splitter_training.h"
@@ -32,13 +30,13 @@ absl::StatusOr<SpanFit> SpanFitOf(const TokenizerChoice& choice,
 }  // namespace
 
 absl::StatusOr<TokenizerChoice> ChooseTokenizerForSpans(std::span<const AnnotatedText> texts,
-                                                        const TrainOptions& options,
+                                                        const DatasetOptions& options,
                                                         const Model* init) {
   size_t spans = 0;
   for (const AnnotatedText& annotated : texts) spans += annotated.labels.spans.size();
-  const auto logged = [spans](TokenizerChoice choice, const SpanFit& fit) {
-    spdlog::info("tokeniser: {}, which makes {} and fits {} of {}", NameOf(choice.name.kind),
-                 Counted(fit.tokens, "token"), spans - fit.misfits, Counted(spans, "span"));
+  const auto logged = [&](TokenizerChoice choice, const SpanFit& fit) {
+    options.log.Info("tokeniser: {}, which makes {} and fits {} of {}", NameOf(choice.name.kind),
+                     Counted(fit.tokens, "token"), spans - fit.misfits, Counted(spans, "span"));
     return choice;
   };
   const auto chosen = [&](TokenizerChoice choice) -> absl::StatusOr<TokenizerChoice> {

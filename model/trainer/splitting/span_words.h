@@ -5,8 +5,8 @@
 #include <set>
 #include <span>
 
+#include "model/dataset/span_tally.h"
 #include "model/text/runs.h"
-#include "model/trainer/splitting/span_tally.h"
 
 namespace chaintag {
 

@@ -1,8 +1,8 @@
 #include "model/trainer/splitting/splitter_training.h"
 
+#include "model/dataset/data_builder.h"
 #include "model/tagger/sentences.h"
 #include "model/text/passages.h"
-#include "model/trainer/data_builder.h"
 #include "model/trainer/splitting/made_up_texts.h"
 #include "model/trainer/splitting/rule_learning.h"
 #include "model/trainer/splitting/word_starts.h"
@@ -83,7 +83,7 @@ B
 
 absl::StatusOr<std::shared_ptr<const Model>> TrainOn(std::vector<Sequence> sequences,
                                                      std::string lines, Scheme scheme,
-                                                     const TrainOptions& job) {
+                                                     const DatasetOptions& job) {
   TrainOptions options;
   options.template_text = std::move(lines);
   options.bias.emplace();
@@ -91,7 +91,6 @@ absl::StatusOr<std::shared_ptr<const Model>> TrainOn(std::vector<Sequence> seque
   options.weights = WeightSet::kAll;
   options.threads = job.threads;
   options.max_memory = job.max_memory;
-  options.logs = false;
   DataBuilder builder(options, nullptr);
   CHAINTAG_TRY(builder.Begin());
   Record record;
@@ -125,7 +124,7 @@ Sequence Labelled(const Passage& passage) {
 
 // For the counts and the sequences that are made before training can look for itself.
 absl::Status CheckMemoryToLearn(std::span<const WordedText> texts, size_t most_words,
-                                const TrainOptions& options) {
+                                const DatasetOptions& options) {
   constexpr size_t kBytesPerWord = 200;
   size_t words = 0;
   for (const WordedText& text : texts) words += text.size();
@@ -142,7 +141,7 @@ void EachGroup(std::span<const WordedText> texts, size_t size, const Use& use) {
 }  // namespace
 
 absl::StatusOr<Splitting> LearnTokenizer(std::span<const WordedText> texts,
-                                         const TrainOptions& options) {
+                                         const DatasetOptions& options) {
   CHAINTAG_TRY(CheckMemoryToLearn(texts, SIZE_MAX, options));
   // In pairs, so that it sees sentences end both at the end of a text and inside one.
   std::vector<WordedText> pairs;
@@ -200,7 +199,7 @@ absl::StatusOr<Splitting> LearnTokenizer(std::span<const WordedText> texts,
 
 absl::StatusOr<std::shared_ptr<const Model>> LearnSentences(std::span<const WordedText> texts,
                                                             TextSplitter& splitter,
-                                                            const TrainOptions& options) {
+                                                            const DatasetOptions& options) {
   constexpr size_t kEnoughWords = 250'000;
   CHAINTAG_TRY(CheckMemoryToLearn(texts, kEnoughWords, options));
   constexpr size_t kSentencesInParagraph = 10;

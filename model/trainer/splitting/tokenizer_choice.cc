@@ -1,11 +1,9 @@
 #include "model/trainer/splitting/tokenizer_choice.h"
 
 #include <absl/strings/ascii.h>
-#include <spdlog/spdlog.h>
-
+#include "model/eval/evaluation.h"
 #include "model/text/alignment.h"
 #include "model/text/typing.h"
-#include "model/trainer/evaluation.h"
 #include "model/trainer/splitting/splitter_training.h"
 
 namespace chaintag {
@@ -84,12 +82,12 @@ std::string_view TypeTexts(std::span<WordedText> texts, bool are_characters) {
 
 std::string Percent(double share) { return fmt::format("{:.2f}%", 100 * share); }
 
-void LogChoice(Tokenizer tokenizer, double fit, std::string_view source) {
+void LogChoice(Tokenizer tokenizer, double fit, std::string_view source, const Log& log) {
   constexpr double kPoor = 0.95;
-  spdlog::log(fit < kPoor ? spdlog::level::warn : spdlog::level::info,
-              "tokeniser: {}, which finds {} of the data's words in {}{}", NameOf(tokenizer),
-              Percent(fit), source,
-              fit < kPoor ? ". Raw text will be tagged less well than tokens" : "");
+  const std::string choice = fmt::format("tokeniser: {}, which finds {} of the data's words in {}",
+                                         NameOf(tokenizer), Percent(fit), source);
+  if (fit >= kPoor) return log.Info("{}", choice);
+  log.Warn("{}. Raw text will be tagged less well than tokens", choice);
 }
 
 bool EndsSentence(std::string_view token) {
@@ -131,7 +129,7 @@ absl::StatusOr<CompiledSplitting> TokenizerChoice::Compile() const {
   return CompiledSplitting::Compile(input, learned);
 }
 
-std::optional<TokenizerChoice> GivenTokenizer(const TrainOptions& options, const Model* init) {
+std::optional<TokenizerChoice> GivenTokenizer(const DatasetOptions& options, const Model* init) {
   if (options.tokenizer) {
     if (options.tokenizer->kind == Tokenizer::kLearned) return std::nullopt;
     return TokenizerChoice{*options.tokenizer};
@@ -143,17 +141,17 @@ std::optional<TokenizerChoice> GivenTokenizer(const TrainOptions& options, const
   return earlier;
 }
 
-bool MayLearnSplitting(const TrainOptions& options) {
+bool MayLearnSplitting(const DatasetOptions& options) {
   return !options.tokenizer || options.tokenizer->kind == Tokenizer::kLearned ||
          options.sentences == true;
 }
 
 absl::StatusOr<TokenizerChoice> ChooseTokenizer(std::span<WordedText> texts, Tokenizer presumed,
-                                                const TrainOptions& options, const Model* init) {
+                                                const DatasetOptions& options, const Model* init) {
   std::optional<TokenizerChoice> given = GivenTokenizer(options, init);
   if (presumed == Tokenizer::kNone) return TokenizerChoice();
   if (const auto marked = given || options.tokenizer ? std::nullopt : FindMarkedToken(texts)) {
-    spdlog::info(
+    options.log.Info(
         "tokeniser: none, so the model takes tokens only, since those such as {} cannot come from "
         "text",
         Quoted(*marked));
@@ -165,7 +163,7 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizer(std::span<WordedText> texts, Tok
   if (given) {
     CHAINTAG_ASSIGN(const double fit, FitOf(*given, texts));
     if (!MayReplace(*given, options) || fit >= kFits) {
-      LogChoice(given->name.kind, fit, source);
+      LogChoice(given->name.kind, fit, source, options.log);
       return *given;
     }
   }
@@ -175,7 +173,7 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizer(std::span<WordedText> texts, Tok
   if (const double fit = std::max(by_whitespace, by_words); fit >= kFits && !options.tokenizer) {
     // Where the data has no punctuation, what users type may well have some.
     const Tokenizer fixed = by_whitespace > by_words ? Tokenizer::kWhitespace : Tokenizer::kWords;
-    LogChoice(fixed, fit, source);
+    LogChoice(fixed, fit, source, options.log);
     return TokenizerChoice{{fixed}};
   }
   TokenizerChoice choice{{Tokenizer::kLearned}};
@@ -183,12 +181,13 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizer(std::span<WordedText> texts, Tok
   CHAINTAG_ASSIGN(const double fit, FitOf(choice, texts));
   LogChoice(Tokenizer::kLearned, fit,
             fmt::format("{}, where whitespace finds {} and words {}", source,
-                        Percent(by_whitespace), Percent(by_words)));
+                        Percent(by_whitespace), Percent(by_words)),
+            options.log);
   return choice;
 }
 
 absl::StatusOr<TokenizerChoice> ChooseTokenizerForLabels(Tokenizer presumed,
-                                                         const TrainOptions& options,
+                                                         const DatasetOptions& options,
                                                          const Model* init) {
   if (std::optional<TokenizerChoice> given = GivenTokenizer(options, init)) {
     if (given->name.kind == Tokenizer::kNone)
@@ -204,8 +203,9 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizerForLabels(Tokenizer presumed,
                               : Tokenizer::kWords}};
 }
 
-absl::Status ChooseSentenceSplitter(std::span<const WordedText> texts, const TrainOptions& options,
-                                    const Model* init, TokenizerChoice& choice) {
+absl::Status ChooseSentenceSplitter(std::span<const WordedText> texts,
+                                    const DatasetOptions& options, const Model* init,
+                                    TokenizerChoice& choice) {
   if (choice.name.kind == Tokenizer::kNone || options.sentences == false) return absl::OkStatus();
   if (init != nullptr && init->splitting.sentences && !options.sentences) {
     choice.learned.sentences = init->splitting.sentences;
@@ -213,7 +213,7 @@ absl::Status ChooseSentenceSplitter(std::span<const WordedText> texts, const Tra
     CHAINTAG_ASSIGN(const CompiledSplitting splitting, choice.Compile());
     TextSplitter splitter(splitting);
     CHAINTAG_ASSIGN(choice.learned.sentences, LearnSentences(texts, splitter, options));
-    spdlog::info("sentences: learned from where the data's sequences end");
+    options.log.Info("sentences: learned from where the data's sequences end");
   }
   return absl::OkStatus();
 }

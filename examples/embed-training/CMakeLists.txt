@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(embed-training LANGUAGES C CXX)
+
+find_package(chaintag REQUIRED)
+add_executable(embed-training train.cc)
+target_link_libraries(embed-training PRIVATE chaintag::trainer)

@@ -1,0 +1,3 @@
+chaintag_library(console
+  console.cc flags.cc tag_files.cc
+  PUBLIC chaintag::corpus CLI11::CLI11 spdlog::spdlog)

@@ -1,0 +1,133 @@
+#include "model/console/flags.h"
+
+#include "model/console/console.h"
+#include "model/core/limits.h"
+#include "model/core/system.h"
+#include "model/core/text.h"
+#include "model/corpus/data_file.h"
+
+namespace chaintag {
+
+CLI::Validator Between(double least, double most) {
+  return {[least, most](const std::string& text) {
+            const std::optional<double> value = ParseNumber<double>(text);
+            return value >= least && value <= most
+                       ? ""
+                       : fmt::format("{} is not a number from {} to {}", Quoted(text), least, most);
+          },
+          ""};
+}
+
+void AddDataFlags(CLI::App& app, DataOptions& options) {
+  const std::string group = "Reading data";
+  AddEnum<Format>(app, "--format", options.format,
+                  "By default from the extension; .txt and unknown ones are columns")
+      ->group(group);
+  app.add_option("--label-column", options.label_column,
+                 "first, last or a number from 0; in CoNLL-U, a field such as XPOS, or UPOS,FEATS")
+      ->group(group);
+  app.add_option("--encoding", options.encoding, "For a file with no byte-order mark")
+      ->capture_default_str()
+      ->group(group);
+}
+
+void AddBiasFlag(CLI::App& app, const std::string& help,
+                 const std::function<void(LabelBias)>& set) {
+  const auto parse = [set](const std::vector<std::string>& entries) {
+    LabelBias bias;
+    for (const std::string& entry : entries) {
+      if (entry == "none") continue;
+      const size_t equals = entry.rfind('=');
+      const std::optional<float> amount =
+          equals == std::string::npos
+              ? std::nullopt
+              : ParseNumber<float>(std::string_view(entry).substr(equals + 1));
+      if (!amount || !(std::abs(*amount) <= kMaxWeight))
+        throw CLI::ValidationError("--bias",
+                                   Quoted(entry) + " is not LABEL=AMOUNT, such as O=-1.5");
+      bias.emplace_back(entry.substr(0, equals), *amount);
+    }
+    set(std::move(bias));
+  };
+  app.add_option_function<std::vector<std::string>>("--bias", parse, help)
+      ->allow_extra_args(false)
+      ->type_name("LABEL=AMOUNT");
+}
+
+void AddOptionFlags(CLI::App& app, Options& options) {
+  CLI::App& group = *app.add_option_group(
+      "Answers", "All but --confidence and --sentences make the output JSONL");
+  EachOption(options, [&](std::string name, auto& option, const std::string& help) {
+    std::replace(name.begin(), name.end(), '_', '-');
+    if constexpr (std::is_same_v<decltype(option), bool&>) {
+      if (!help.empty()) group.add_flag("--" + name, option, help);
+    }
+  });
+  for (const auto& [name, flag, selection] :
+       {std::tuple{"--marginal", "--marginals", &options.marginal_selection},
+        std::tuple{"--edge", "--edge-marginals", &options.edge_selection}}) {
+    group
+        .add_option(name + std::string("-threshold"), selection->threshold,
+                    "Leave out those below this")
+        ->check(Between(0, 1))
+        ->needs(flag);
+    group
+        .add_option(name + std::string("-top-k"), selection->top_k,
+                    "Keep only this many at a position")
+        ->check(Between(1, UINT32_MAX))
+        ->needs(flag);
+  }
+  group.add_option("--nbest", options.nbest, "This many best paths, with their probabilities")
+      ->check(Between(0, UINT32_MAX));
+  AddEnum<Decoding>(app, "--decoding", options.decoding,
+                    "The likeliest path (the default), or the likeliest label at each position");
+  AddBiasFlag(app, "Add to a label's score at every position; may be repeated",
+              [&options](LabelBias bias) { options.bias = std::move(bias); });
+}
+
+void AddTagFlags(CLI::App& app, TagFlags& flags) {
+  app.add_option("INPUT", flags.inputs, "Data files; by default, standard input");
+  app.add_option_function<std::string>(
+      "-o,--output",
+      [&flags](const std::string& path) {
+        if (path.ends_with(".gz") || path.ends_with(".zst"))
+          throw CLI::ValidationError("--output",
+                                     "it is not compressed; pipe standard output to gzip or zstd");
+        flags.output = path == "-" ? "" : path;
+      },
+      "A file, which appears only when whole; by default, standard output");
+  AddEnum<OutputFormat>(app, "--output-format", flags.format,
+                        "By default, jsonl or conllu for an --output of that name, and otherwise "
+                        "the same as the input's");
+  AddOptionFlags(app, flags.options);
+  AddDataFlags(app, flags.reading);
+}
+
+CLI::Option* AddThreadsFlag(CLI::App& app, size_t& threads) {
+  threads = std::min(AvailableCores(), kMaxThreads);
+  return app.add_option("--threads", threads, "By default, one for each core that may be used")
+      ->check(Between(1, kMaxThreads));
+}
+
+CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& summary,
+                     const std::string& example) {
+  return *app.add_subcommand(name, summary)->footer("Example:\n  " + example);
+}
+
+int RunProgram(CLI::App& app, int argc, char** argv, const std::function<int()>& run) {
+  StartConsoleLog();
+  app.set_version_flag("--version", app.get_name() + " " CHAINTAG_VERSION);
+  app.get_formatter()->column_width(32);
+  try {
+    app.parse(argc, argv);
+    return run();
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kExitWrongCall;
+  } catch (const std::bad_alloc&) {
+    return Finish(absl::ResourceExhaustedError("out of memory"));
+  } catch (const std::system_error& error) {
+    return Finish(absl::InternalError(error.what()));
+  }
+}
+
+}  // namespace chaintag

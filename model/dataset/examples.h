@@ -1,0 +1,101 @@
+// Labelled sequences with their features extracted and their text let go.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/core/label_set.h"
+#include "model/corpus/record.h"
+#include "model/dataset/memory_guard.h"
+#include "model/features/extractor.h"
+
+namespace chaintag {
+
+// A key, by its number among the distinct ones.
+struct Occurrence {
+  uint32_t entry;
+  int32_t position;
+  float value;
+};
+
+struct Example {
+  size_t first = 0;  // Its first position among all the examples'.
+  size_t length = 0;
+  float weight = 1;
+  uint32_t file = 0;
+  uint64_t input_hash = 0;                   // Equal for equal inputs.
+  std::vector<Occurrence> occurrences = {};  // Of state features first.
+  size_t state_count = 0;
+  std::vector<float> vectors = {};
+};
+
+// The examples of a job, for training and held out alike. Labels are numbered as they appear.
+class Examples {
+ public:
+  // A distinct key, and the body of the features that it stands for.
+  struct Entry {
+    uint64_t key;
+    uint32_t group;
+    uint32_t body_end;
+  };
+
+  // Gives labels their numbers ahead of any example.
+  absl::StatusOr<Label> AddLabel(std::string_view name);
+  // Adds an example with no features yet. `length` is at least 1.
+  absl::Status Add(const Record& record, const std::string& file, size_t length);
+  absl::Status SetFeatures(size_t index, const Extractor& extractor, const FeatureInput& input,
+                           MemoryGuard& guard);
+  // The same for a sequence that was read earlier, so an error says where.
+  absl::Status Extract(size_t index, const Extractor& extractor, const Sequence& sequence,
+                       MemoryGuard& guard);
+  // Frees what only adding needs.
+  void Seal();
+  // Frees what only building a Problem needs.
+  void ReleaseFeatures();
+
+  Examples WithoutFeatures() const;
+
+  size_t size() const { return examples_.size(); }
+  const Example& operator[](size_t index) const { return examples_[index]; }
+  std::span<float> MutableVectors(size_t index) { return examples_[index].vectors; }
+
+  const std::vector<std::string>& label_names() const { return label_names_; }
+  // One label if it is known, several if it is one of them, and none if it is unknown. Known
+  // labels of adjacent positions are adjacent in memory.
+  std::span<const Label> LabelsAt(const Example& example, size_t position) const;
+  // Equal for equal inputs with equal labels.
+  uint64_t HashWithLabels(const Example& example) const;
+  // "file:line".
+  std::string LineOf(const Example& example, size_t position) const;
+
+  const Buffer<Entry>& entries() const { return entries_; }
+  // The least that counting the features takes.
+  size_t BytesToCount() const;
+  size_t body_bytes() const { return bodies_.size(); }
+  std::string_view BodyOf(size_t entry) const {
+    return {bodies_.data() + (entry == 0 ? 0 : entries_[entry - 1].body_end),
+            bodies_.data() + entries_[entry].body_end};
+  }
+
+ private:
+  static constexpr Label kInSet = Label{1} << 31;  // The other bits index `label_sets_`.
+
+  std::vector<Example> examples_;
+  std::vector<std::string> files_;
+  std::vector<std::string> label_names_;
+  absl::flat_hash_map<std::string, Label> label_ids_;
+  std::vector<Label> labels_;  // A position each, as is the next.
+  std::vector<uint32_t> lines_;
+  Ragged<Label> label_sets_;
+
+  size_t occurrences_ = 0;
+  Buffer<Entry> entries_;
+  Buffer<char> bodies_;
+  absl::flat_hash_map<uint64_t, uint32_t> entry_ids_;
+  Extraction extraction_;
+};
+
+}  // namespace chaintag

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+
+#include "model/core/buffer.h"
+
+namespace chaintag {
+
+// A smooth function to minimise, which is never below 0.
+class Function {
+ public:
+  virtual size_t size() const = 0;
+  // May be infinite or NaN where it cannot be computed.
+  virtual double Evaluate(std::span<const float> point, std::span<float> gradient) = 0;
+  // For Newton's method: the Hessian at the point last evaluated, times `direction`.
+  virtual void MultiplyHessian(std::span<const float> direction, std::span<float> product) = 0;
+
+  // A guess at the diagonal of the inverse Hessian, up to a factor. A variable with 0 never moves.
+  virtual Buffer<float> Preconditioner() const = 0;
+  // Returns whether it has a better one, near the point last evaluated. `scratch` is as large.
+  virtual bool ImprovePreconditioner(std::span<float> /*diagonal*/, std::span<float> /*scratch*/) {
+    return false;
+  }
+  // In any direction and at any point. It bounds what is left to gain, if it is above 0.
+  virtual double LeastCurvature() const { return 0; }
+
+ protected:
+  ~Function() = default;
+};
+
+}  // namespace chaintag

@@ -1,0 +1,121 @@
+#include <numeric>
+
+#include "model/optimize/minimize.h"
+#include "tests/support/helpers.h"
+
+namespace chaintag {
+namespace {
+
+using testing::FloatNear;
+using testing::Pointwise;
+
+// 1 + Σ 100 (y - x²)² + (1 - x)² over pairs (x, y), which is least where all are 1.
+class Rosenbrock final : public Function {
+ public:
+  size_t size() const override { return 6; }
+  Buffer<float> Preconditioner() const override { return {1, 1, 1, 1, 1, 1}; }
+
+  double Evaluate(std::span<const float> point, std::span<float> gradient) override {
+    point_.assign(point.begin(), point.end());
+    double value = 1;
+    for (size_t i = 0; i < size(); i += 2) {
+      const double x = point[i];
+      const double gap = point[i + 1] - x * x;
+      value += 100 * gap * gap + (1 - x) * (1 - x);
+      gradient[i] = static_cast<float>(-400 * x * gap - 2 * (1 - x));
+      gradient[i + 1] = static_cast<float>(200 * gap);
+    }
+    return value;
+  }
+
+  void MultiplyHessian(std::span<const float> direction, std::span<float> product) override {
+    for (size_t i = 0; i < size(); i += 2) {
+      const float x = point_[i];
+      product[i] =
+          (1200 * x * x - 400 * point_[i + 1] + 2) * direction[i] - 400 * x * direction[i + 1];
+      product[i + 1] = -400 * x * direction[i] + 200 * direction[i + 1];
+    }
+  }
+
+ private:
+  std::vector<float> point_;
+};
+
+// Σ curvature / 2 · (x - centre)², over more variables than one thread's share.
+class Bowl final : public Function {
+ public:
+  static float Curvature(size_t i) { return static_cast<float>(1 + i % 50); }
+  static float Centre(size_t i) { return static_cast<float>(i % 7) - 3; }
+
+  size_t size() const override { return 20'001; }
+  Buffer<float> Preconditioner() const override {
+    Buffer<float> ones;
+    ones.assign(size(), 1);
+    return ones;
+  }
+  double LeastCurvature() const override { return 1; }
+
+  double Evaluate(std::span<const float> point, std::span<float> gradient) override {
+    double value = 0;
+    for (size_t i = 0; i < size(); ++i) {
+      gradient[i] = Curvature(i) * (point[i] - Centre(i));
+      value += gradient[i] * (point[i] - Centre(i)) / 2;
+    }
+    return value;
+  }
+
+  void MultiplyHessian(std::span<const float> direction, std::span<float> product) override {
+    for (size_t i = 0; i < size(); ++i) product[i] = Curvature(i) * direction[i];
+  }
+};
+
+class OptimizeTest : public OnEachTarget {
+ protected:
+  ThreadTeam team_{2};
+};
+RUN_ON_EACH_TARGET(OptimizeTest);
+
+TEST_P(OptimizeTest, BothMethodsFollowRosenbrocksValleyToItsEnd) {
+  for (const auto minimize : {MinimizeByLbfgs, MinimizeByNewton}) {
+    Rosenbrock function;
+    Optimum state{.point = {-1.2F, 1, 0, 0, 2, -1}};
+    minimize(function, {0, 1e-9, 1000, team_, {}}, state);
+    EXPECT_THAT(state.point, testing::Each(FloatNear(1, 0.01F))) << state.reason;
+    EXPECT_NEAR(state.objective, 1, 1e-4);
+  }
+}
+
+// Each variable is its centre, moved towards 0 by l1 / curvature, and no further than 0.
+TEST_P(OptimizeTest, AnL1TermShrinksEachVariableOfABowlAndHoldsSomeAtZero) {
+  for (const float l1 : {0.0F, 20.5F}) {
+    Bowl bowl;
+    Optimum state{.point = Buffer<float>(bowl.size(), 0.5F)};
+    MinimizeByLbfgs(bowl, {l1, 1e-9, 1000, team_, {}}, state);
+    std::vector<float> expected;
+    for (size_t i = 0; i < bowl.size(); ++i) {
+      const float left = std::abs(Bowl::Centre(i)) - l1 / Bowl::Curvature(i);
+      expected.push_back(std::copysign(std::max(0.0F, left), Bowl::Centre(i)));
+      if (left < -0.1) {
+        ASSERT_EQ(state.point[i], 0) << i;
+      }
+    }
+    EXPECT_THAT(state.point, Pointwise(FloatNear(0.02F), expected));
+  }
+}
+
+TEST_P(OptimizeTest, TheMonitorOrTheLimitEndsASearch) {
+  Bowl bowl;
+  Optimum state{.point = Buffer<float>(bowl.size(), 0)};
+  MinimizeByLbfgs(bowl, {0, 0, 3, team_, {}}, state);
+  EXPECT_EQ(state.reason, "reached the limit of 3 iterations");
+  state.reason.clear();
+  const auto monitor = [](size_t iteration, double /*objective*/,
+                          std::span<const float> /*point*/) {
+    return iteration == 5 ? std::optional<std::string>("enough") : std::nullopt;
+  };
+  MinimizeByLbfgs(bowl, {0, 0, 100, team_, monitor}, state);
+  EXPECT_EQ(std::pair(state.iterations, state.reason), std::pair(size_t{5}, std::string("enough")));
+}
+
+}  // namespace
+}  // namespace chaintag
