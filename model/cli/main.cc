@@ -92,9 +92,9 @@ void AddTrainFlags(CLI::App& app, TrainCommand& command) {
   app.add_option("--report", command.report, "Write the outcome to this file, as JSON");
   AddEnum<Algorithm>(app, "--algorithm", options.algorithm, "By default, lbfgs");
   app.add_option("--tolerance", options.tolerance,
-                 "Stop when this share of the objective is left to gain")
-      ->check(Between(0, 1))
-      ->capture_default_str();
+                 "Stop when this share of the objective is left to gain; by default 0.0001, or "
+                 "more for a preset")
+      ->check(Between(0, 1));
   app.add_option("--max-iterations", options.max_iterations,
                  "By default 1000, or 30 for perceptron, pa and arow")
       ->check(Between(1, kMany));

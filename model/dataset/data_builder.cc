@@ -98,7 +98,7 @@ absl::Status DataBuilder::Add(const Record& record, const std::string& file) {
   CHAINTAG_TRY(examples_.Add(record, file, length));
   const FeatureInput input{std::span(sequence.columns).first(sequence.Width()), &sequence.features};
   if (data_.training_count == 0) AddToSamples(input, length, index, data_.samples);
-  if (settled_) return examples_.SetFeatures(index, data_.extractor, input, guard_);
+  if (filler_) return filler_->Fill(index, input);
   Sequence view;
   view.columns.assign(input.columns.begin(), input.columns.end());
   view.features = sequence.features;
@@ -130,7 +130,7 @@ absl::Status DataBuilder::EndTraining(std::optional<Scheme> scheme) {
   CHAINTAG_TRY(ChooseScheme(examples_, scheme, init_ != nullptr ? &init_->info : nullptr,
                             options_.log, info_));
   data_.folds = Folds::Assign(examples_, held_);
-  if (!settled_) CHAINTAG_TRY(Settle(true));
+  if (!filler_) CHAINTAG_TRY(Settle(true));
 
   Weights& weights = data_.model.weights;
   if (init_ != nullptr) {
@@ -147,6 +147,7 @@ TrainingData DataBuilder::Finish() && {
   for (size_t index = 0; index < examples_.size(); ++index)
     Standardize(data_.model.weights, examples_[index].vectors,
                 examples_.MutableVectors(index).data());
+  filler_.reset();
   examples_.Seal();
   return std::move(data_);
 }
@@ -194,17 +195,13 @@ absl::Status DataBuilder::Settle(bool has_all_labels) {
   auto given = std::exchange(spec.lists, {});
   for (const std::string& name : lines.ListNames()) spec.lists[name] = std::move(given[name]);
   CHAINTAG_ASSIGN(data_.extractor, Extractor::Create(lines, spec, info_.input));
-  if (learns_lists) {
-    std::vector<size_t> all(held_.size());
-    std::iota(all.begin(), all.end(), 0);
-    CHAINTAG_TRY(ExtractWithLearnedLists(held_, all, options_, init_, data_));
-    if (options_.cross_validates) data_.sequences = std::move(held_);
-  } else {
-    for (size_t index = 0; index < held_.size(); ++index)
-      CHAINTAG_TRY(examples_.Extract(index, data_.extractor, held_[index], guard_));
-  }
+  std::vector<size_t> all(held_.size());
+  std::iota(all.begin(), all.end(), 0);
+  if (learns_lists) CHAINTAG_TRY(ExtractWithLearnedLists(held_, all, options_, init_, data_));
+  filler_.emplace(data_.extractor, guard_, examples_, mutex_);
+  if (!learns_lists) CHAINTAG_TRY(filler_->Fill(all, held_));
+  if (learns_lists && options_.cross_validates) data_.sequences = std::move(held_);
   held_ = std::vector<Sequence>();
-  settled_ = true;
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/dataset/example_filler.h"
 #include "model/dataset/training_data.h"
 
 namespace chaintag {
@@ -43,7 +44,8 @@ class DataBuilder {
   std::vector<Sequence> held_;
   bool described_ = false;
   bool awaits_labels_ = false;
-  bool settled_ = false;
+  std::mutex mutex_;
+  std::optional<ExampleFiller> filler_;  // Once the features are settled.
 };
 
 }  // namespace chaintag

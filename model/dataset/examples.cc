@@ -41,6 +41,11 @@ uint64_t HashOfInput(const Sequence& sequence) {
   return digest.value();
 }
 
+void DropFeatures(Example& example) {
+  example.words = std::vector<uint32_t>();
+  example.occurrences = std::vector<Occurrence>();
+}
+
 }  // namespace
 
 absl::StatusOr<Label> Examples::AddLabel(std::string_view name) {
@@ -91,61 +96,84 @@ absl::Status Examples::Add(const Record& record, const std::string& file, size_t
   return absl::OkStatus();
 }
 
-absl::Status Examples::SetFeatures(size_t index, const Extractor& extractor,
-                                   const FeatureInput& input, MemoryGuard& guard) {
-  Example& example = examples_[index];
-  const size_t keys_at_most =
-      example.length * extractor.groups().size() + input.features->items.size();
-  CHAINTAG_TRY(guard.CheckEvery(
-      example.length, BytesToCount() + keys_at_most * (sizeof(Key) + sizeof(Occurrence))));
-  InputBatch batch(extractor.margin());
-  batch.Add(input, example.length);
-  extraction_.with_texts = true;
-  CHAINTAG_TRY(extractor.Extract(batch, extraction_));
-  example.state_count = extraction_.KeysOf(0, extractor.FirstGroup(Scope::kEdge)).size();
-  example.occurrences.reserve(extraction_.keys.size());
-  occurrences_ += extraction_.keys.size();
-  for (const Key& key : extraction_.keys) entry_ids_.prefetch(key.hash);
-  std::string body;
-  for (uint32_t group = 0; group < extractor.groups().size(); ++group) {
-    const std::span<const Key> keys = extraction_.KeysOf(group);
-    for (size_t i = 0; i < keys.size(); ++i) {
-      const auto [found, is_new] = entry_ids_.try_emplace(keys[i].hash, entries_.size());
-      if (is_new) {
-        extractor.Body(extraction_, group, i, body);
-        if (bodies_.size() + body.size() > kMaxNameBytes) return TooManyNameBytes();
-        bodies_.insert(bodies_.end(), body.begin(), body.end());
-        entries_.push_back({keys[i].hash, group, static_cast<uint32_t>(bodies_.size())});
-      }
-      example.occurrences.push_back(
-          {found->second, keys[i].place - static_cast<int32_t>(extractor.margin()), keys[i].value});
+absl::Status Examples::Intern(const Extractor& extractor, const Extraction& keys,
+                              std::span<Occurrence> occurrences) {
+  occurrences_ += occurrences.size();
+  for (const Occurrence& occurrence : occurrences)
+    entry_ids_.prefetch(keys.keys[occurrence.entry].hash);
+  uint32_t group = 0;
+  for (Occurrence& occurrence : occurrences) {
+    const uint64_t key = keys.keys[occurrence.entry].hash;
+    const auto [found, is_new] = entry_ids_.try_emplace(key, entries_.size());
+    if (is_new) {
+      while (keys.group_ends[group] <= occurrence.entry) ++group;
+      extractor.Body(keys, group, &keys.keys[occurrence.entry] - keys.KeysOf(group).data(), body_);
+      if (bodies_.size() + body_.size() > kMaxNameBytes) return TooManyNameBytes();
+      bodies_.insert(bodies_.end(), body_.begin(), body_.end());
+      entries_.push_back({key, group, static_cast<uint32_t>(bodies_.size())});
     }
+    occurrence.entry = found->second;
   }
   return absl::OkStatus();
 }
 
-absl::Status Examples::Extract(size_t index, const Extractor& extractor, const Sequence& sequence,
-                               MemoryGuard& guard) {
-  const Example& example = examples_[index];
-  const absl::Status status =
-      SetFeatures(index, extractor, {sequence.columns, &sequence.features}, guard);
-  return status.ok() || absl::IsResourceExhausted(status) ? status : At(LineOf(example, 0), status);
+absl::Status Examples::Adopt(const Extractor& extractor, const ExampleKeys::NewWords& made,
+                             size_t column, std::vector<uint32_t>& ids) {
+  Ragged<Occurrence>& words = vocabularies_[column].words;
+  for (size_t word = 0; word < made.digests.size(); ++word) {
+    const auto [found, is_new] = word_ids_.try_emplace({column, made.digests[word]}, words.size());
+    ids.push_back(found->second);
+    if (!is_new) continue;
+    const std::span<const Occurrence> own = made.occurrences[word];
+    words.items.insert(words.items.end(), own.begin(), own.end());
+    words.EndList();
+    CHAINTAG_TRY(Intern(extractor, made.keys, std::span(words.items).last(own.size())));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Examples::SetFeatures(std::span<const size_t> indexes, ExampleKeys& keys) {
+  const Extractor& extractor = keys.extractor();
+  for (size_t column = 0; ExampleKeys::Words & words : keys.words()) {
+    if (column == vocabularies_.size())
+      vocabularies_.push_back({words.column.first_offset, words.column.width});
+    if (words.ids.size() == 1) CHAINTAG_TRY(Adopt(extractor, words.padding, column, words.ids));
+    CHAINTAG_TRY(Adopt(extractor, words.fresh, column++, words.ids));
+  }
+  const size_t state_keys = keys.context().KeysOf(0, extractor.FirstGroup(Scope::kEdge)).size();
+  for (size_t member = 0, first_place = 0; const size_t index : indexes) {
+    Example& example = examples_[index];
+    const size_t places = example.length + 2 * extractor.margin();
+    example.words.reserve(places * vocabularies_.size());
+    for (const ExampleKeys::Words& words : keys.words()) {
+      for (const uint32_t number : std::span(words.numbers).subspan(first_place, places))
+        example.words.push_back(words.ids[number]);
+    }
+    first_place += places;
+    const std::span<const Occurrence> context = keys.ContextOf(member++);
+    example.occurrences.assign(context.begin(), context.end());
+    example.state_count =
+        std::ranges::lower_bound(context, state_keys, {}, &Occurrence::entry) - context.begin();
+    CHAINTAG_TRY(Intern(extractor, keys.context(), example.occurrences));
+  }
+  return absl::OkStatus();
 }
 
 size_t Examples::BytesToCount() const {
-  // A sighting for each occurrence. For each entry, a source with a tally and its place in order.
+  // Occurrences are indexed. Each entry gets a source with a tally, and its place in order.
   constexpr size_t kPerOccurrence = 8;
-  constexpr size_t kPerEntry = 104;
+  constexpr size_t kPerEntry = 64;
   return occurrences_ * kPerOccurrence + entries_.size() * kPerEntry;
 }
 
 void Examples::Seal() {
   entry_ids_ = decltype(entry_ids_)();
-  extraction_ = Extraction();
+  word_ids_ = decltype(word_ids_)();
 }
 
 void Examples::ReleaseFeatures() {
-  for (Example& example : examples_) example.occurrences = std::vector<Occurrence>();
+  for (Example& example : examples_) DropFeatures(example);
+  vocabularies_.clear();
   occurrences_ = 0;
   entries_ = Buffer<Entry>();
   bodies_ = Buffer<char>();
@@ -156,7 +184,7 @@ Examples Examples::WithoutFeatures() const {
   Examples copy;
   copy.examples_.reserve(size());
   for (Example example : examples_) {
-    example.occurrences = std::vector<Occurrence>();
+    DropFeatures(example);
     copy.examples_.push_back(std::move(example));
   }
   copy.files_ = files_;

@@ -9,27 +9,28 @@
 
 #include "model/core/label_set.h"
 #include "model/corpus/record.h"
-#include "model/dataset/memory_guard.h"
-#include "model/features/extractor.h"
+#include "model/dataset/example_keys.h"
 
 namespace chaintag {
-
-// A key, by its number among the distinct ones.
-struct Occurrence {
-  uint32_t entry;
-  int32_t position;
-  float value;
-};
 
 struct Example {
   size_t first = 0;  // Its first position among all the examples'.
   size_t length = 0;
   float weight = 1;
   uint32_t file = 0;
-  uint64_t input_hash = 0;                   // Equal for equal inputs.
-  std::vector<Occurrence> occurrences = {};  // Of state features first.
+  uint64_t input_hash = 0;  // Equal for equal inputs.
+  // For each column of words, the word at each position and at the places of its margins.
+  std::vector<uint32_t> words = {};
+  std::vector<Occurrence> occurrences = {};  // Of the other keys, those of state features first.
   size_t state_count = 0;
   std::vector<float> vectors = {};
+};
+
+// The words of a column. Two with the same keys are one.
+struct Vocabulary {
+  int first_offset;  // As in WordColumn.
+  size_t width;
+  Ragged<Occurrence> words = {};
 };
 
 // The examples of a job, for training and held out alike. Labels are numbered as they appear.
@@ -46,11 +47,8 @@ class Examples {
   absl::StatusOr<Label> AddLabel(std::string_view name);
   // Adds an example with no features yet. `length` is at least 1.
   absl::Status Add(const Record& record, const std::string& file, size_t length);
-  absl::Status SetFeatures(size_t index, const Extractor& extractor, const FeatureInput& input,
-                           MemoryGuard& guard);
-  // The same for a sequence that was read earlier, so an error says where.
-  absl::Status Extract(size_t index, const Extractor& extractor, const Sequence& sequence,
-                       MemoryGuard& guard);
+  // Gives some examples the features that `keys` has just extracted for them.
+  absl::Status SetFeatures(std::span<const size_t> indexes, ExampleKeys& keys);
   // Frees what only adding needs.
   void Seal();
   // Frees what only building a Problem needs.
@@ -71,6 +69,12 @@ class Examples {
   // "file:line".
   std::string LineOf(const Example& example, size_t position) const;
 
+  const std::vector<Vocabulary>& vocabularies() const { return vocabularies_; }
+  // Those of one column, from the first place of the example's margin.
+  std::span<const uint32_t> WordsOf(const Example& example, size_t column) const {
+    const size_t places = example.words.size() / vocabularies_.size();
+    return std::span(example.words).subspan(column * places, places);
+  }
   const Buffer<Entry>& entries() const { return entries_; }
   // The least that counting the features takes.
   size_t BytesToCount() const;
@@ -82,6 +86,12 @@ class Examples {
 
  private:
   static constexpr Label kInSet = Label{1} << 31;  // The other bits index `label_sets_`.
+
+  // Each makes an occurrence's entry one of `entries_`, in place of an index of a key.
+  absl::Status Intern(const Extractor& extractor, const Extraction& keys,
+                      std::span<Occurrence> occurrences);
+  absl::Status Adopt(const Extractor& extractor, const ExampleKeys::NewWords& made, size_t column,
+                     std::vector<uint32_t>& ids);
 
   std::vector<Example> examples_;
   std::vector<std::string> files_;
@@ -95,7 +105,9 @@ class Examples {
   Buffer<Entry> entries_;
   Buffer<char> bodies_;
   absl::flat_hash_map<uint64_t, uint32_t> entry_ids_;
-  Extraction extraction_;
+  std::vector<Vocabulary> vocabularies_;
+  absl::flat_hash_map<std::pair<size_t, uint64_t>, uint32_t> word_ids_;  // By column and digest.
+  std::string body_;                                                     // Scratch.
 };
 
 }  // namespace chaintag

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/core/thread_team.h"
+#include "model/dataset/example_filler.h"
+
 namespace chaintag {
 namespace {
 
@@ -36,6 +39,7 @@ absl::StatusOr<LearnedLists> LearnedLists::Create(const TrainingData& data, cons
     Lexicon& lexicon = lists.lexicon_.emplace(inherited(""));
     for (const size_t index : counted)
       lexicon.Add(examples, index, folds.Of(index), sequences[index].columns[0], model.info);
+    lexicon.Seal();
   }
   const std::map<std::string, Macro> macros = data.lines.CountedMacros();
   if (!macros.empty() && OneFoldHasMost(data, counted)) {
@@ -47,6 +51,7 @@ absl::StatusOr<LearnedLists> LearnedLists::Create(const TrainingData& data, cons
                     LabelTally::Create(macro, spec, model.info.input.tokenizer, inherited(name)));
     for (const size_t index : counted)
       tally.Add(examples, index, folds.Of(index), sequences[index].columns);
+    tally.Seal();
     lists.tallies_.emplace(name, std::move(tally));
   }
   return lists;
@@ -66,18 +71,33 @@ absl::Status ExtractWithLearnedLists(std::span<const Sequence> sequences,
   if (lists.skips_labels())
     options.log.Info(
         "one sequence is most of the data, so the step `labels` learns nothing from it");
-  std::vector<std::optional<size_t>> hidden_folds(sequences.size());
-  for (const size_t index : taught) hidden_folds[index] = data.folds.Of(index);
-  MemoryGuard guard(options);
-  for (size_t fold = 0; fold <= kFolds; ++fold) {
-    const std::optional<size_t> hidden = fold < kFolds ? std::optional(fold) : std::nullopt;
-    lists.Write(hidden, options.min_count, spec);
-    CHAINTAG_ASSIGN(data.extractor, Extractor::Create(data.lines, spec, data.model.info.input));
-    for (size_t index = 0; index < sequences.size(); ++index) {
-      if (hidden_folds[index] != hidden) continue;
-      CHAINTAG_TRY(data.examples.Extract(index, data.extractor, sequences[index], guard));
-    }
-  }
+  // The last part is what is shown the whole lists, and makes the model's own.
+  std::vector<size_t> parts(sequences.size(), kFolds);
+  for (const size_t index : taught) parts[index] = data.folds.Of(index);
+  std::array<std::vector<size_t>, kFolds + 1> members;
+  for (size_t index = 0; index < parts.size(); ++index) members[parts[index]].push_back(index);
+  FeatureSpec whole_spec;
+  Extractor whole;
+  const MemoryGuard guard(options);
+  std::mutex mutex;
+  const auto extract = [&](size_t part) -> absl::Status {
+    if (part < kFolds && members[part].empty()) return absl::OkStatus();
+    FeatureSpec own = spec;
+    lists.Write(part < kFolds ? std::optional(part) : std::nullopt, options.min_count, own);
+    CHAINTAG_ASSIGN(Extractor extractor,
+                    Extractor::Create(data.lines, own, data.model.info.input, &data.extractor));
+    CHAINTAG_TRY(
+        ExampleFiller(extractor, guard, data.examples, mutex).Fill(members[part], sequences));
+    if (part == kFolds)
+      std::tie(whole_spec, whole) = std::pair(std::move(own), std::move(extractor));
+    return absl::OkStatus();
+  };
+  std::array<absl::Status, kFolds + 1> statuses;
+  ThreadTeam(std::min(options.threads, statuses.size()))
+      .ParallelFor(statuses.size(), [&](size_t part) { statuses[part] = extract(part); });
+  for (const absl::Status& status : statuses) CHAINTAG_TRY(status);
+  spec = std::move(whole_spec);
+  data.extractor = std::move(whole);
   if (const auto lexicon = spec.lists.find(""); lexicon != spec.lists.end()) {
     options.log.Info(
         "lexicon: {} from the training data",
@@ -94,6 +114,7 @@ absl::StatusOr<TrainingData> WithListsFrom(std::span<const size_t> taught, const
   copy.training_positions = data.training_positions;
   copy.model = data.model;
   copy.lines = data.lines;
+  copy.extractor = data.extractor;
   copy.folds = data.folds;
   options.log = {};
   CHAINTAG_TRY(ExtractWithLearnedLists(data.sequences, taught, options, init, copy));

@@ -32,6 +32,7 @@ class LearnedLists {
 
 // Learns the model's lists from the `taught` ones among `sequences`, and extracts the features of
 // all: for a taught one with the lists of the other folds, and for the rest with the whole lists.
+// The data's extractor must have the template's other lists.
 absl::Status ExtractWithLearnedLists(std::span<const Sequence> sequences,
                                      std::span<const size_t> taught, const DatasetOptions& options,
                                      const Model* init, TrainingData& data);

@@ -1,6 +1,7 @@
 #include "model/dataset/lexicon.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "model/core/text.h"
 #include "model/features/tokenizer.h"
@@ -12,7 +13,10 @@ namespace {
 // The value of a span that has no type: the least count of its band, and its length.
 std::string BandOf(size_t count, size_t length) {
   constexpr size_t kLongest = 8;
-  return fmt::format("{}/{}", count >= 5 ? 5 : count >= 2 ? 2 : 1, std::min(length, kLongest));
+  return {count >= 5   ? '5'
+          : count >= 2 ? '2'
+                       : '1',
+          '/', static_cast<char>('0' + std::min(length, kLongest))};
 }
 
 }  // namespace
@@ -41,16 +45,32 @@ void Lexicon::Add(const Examples& examples, size_t index, size_t fold, const Col
   for (const Span& span : spans) {
     const size_t length = span.end - span.start;
     if (length > kMaxTokensInEntry) continue;
-    std::string entry(tokens[span.start]);
-    for (size_t position = span.start + 1; position < span.end; ++position)
-      (entry += characters ? "" : " ") += tokens[position];
-    // A token with white space in it could not be found again.
-    Tokenize(characters ? Tokenizer::kCharacters : Tokenizer::kWhitespace, entry, read_back);
-    if (!std::equal(read_back.begin(), read_back.end(), &tokens[span.start],
-                    &tokens[span.start] + length))
-      continue;
-    entries_[entry].push_back({fold, length, std::string(info.labels.TypeOf(labels[span.start]))});
+    TextHash hash = kEmptyText;
+    for (size_t position = span.start; position < span.end; ++position)
+      hash = hash.FollowedBy(HashText(tokens[position])).FollowedBy(HashText("\n"));
+    const auto [number, is_new] = numbers_.try_emplace(hash.id, entries_.size());
+    if (is_new) {
+      std::string& text =
+          entries_.emplace_back(Entry{std::string(tokens[span.start]), length}).text;
+      for (size_t position = span.start + 1; position < span.end; ++position)
+        (text += characters ? "" : " ") += tokens[position];
+      // A token with white space in it could not be found again.
+      Tokenize(characters ? Tokenizer::kCharacters : Tokenizer::kWhitespace, text, read_back);
+      if (!std::ranges::equal(read_back, std::span(tokens).subspan(span.start, length)))
+        text.clear();
+    }
+    std::vector<Mentions>& types = entries_[number->second].types;
+    const std::string_view type = info.labels.TypeOf(labels[span.start]);
+    auto found = std::ranges::lower_bound(types, type, {}, &Mentions::type);
+    if (found == types.end() || found->type != type) found = types.insert(found, {type});
+    ++found->by_fold[fold];
   }
+}
+
+void Lexicon::Seal() {
+  numbers_ = decltype(numbers_)();
+  std::erase_if(entries_, [](const Entry& entry) { return entry.text.empty(); });
+  std::ranges::sort(entries_, {}, &Entry::text);
 }
 
 std::string Lexicon::Text(std::optional<size_t> hidden_fold) const {
@@ -58,30 +78,29 @@ std::string Lexicon::Text(std::optional<size_t> hidden_fold) const {
   const auto add = [&](std::string_view entry, std::string_view type) {
     text.append(entry).append(type.empty() ? "" : "\t").append(type).append("\n");
   };
-  std::map<std::string_view, size_t> counts;
-  for (const auto& [entry, mentions] : entries_) {
+  for (const Entry& entry : entries_) {
+    size_t mentions = 0;
+    size_t most_shown = 0;
+    std::string_view commonest;
+    for (const auto& [type, by_fold] : entry.types) {
+      const size_t all = std::accumulate(by_fold.begin(), by_fold.end(), size_t{0});
+      const size_t shown = all - (hidden_fold ? by_fold[*hidden_fold] : 0);
+      mentions += all;
+      if (shown > most_shown) std::tie(most_shown, commonest) = std::pair(shown, type);
+    }
     // The earlier model may have been trained on this very data. Its entry stands only if it was
     // not, since this has too few of them.
-    const auto earlier = inherited_.find(entry);
-    const size_t length = mentions[0].length;
-    const bool has_type = !mentions[0].type.empty();
+    const auto earlier = inherited_.find(entry.text);
+    const bool has_type = !entry.types[0].type.empty();
     if (!has_type && earlier != inherited_.end() &&
-        earlier->second > BandOf(mentions.size(), length)) {
-      add(entry, earlier->second);
-      continue;
+        earlier->second > BandOf(mentions, entry.length)) {
+      add(entry.text, earlier->second);
+    } else if (most_shown != 0) {
+      add(entry.text, has_type ? std::string(commonest) : BandOf(most_shown, entry.length));
     }
-    counts.clear();
-    for (const Mention& mention : mentions) {
-      if (mention.fold != hidden_fold) ++counts[mention.type];
-    }
-    const auto commonest =
-        std::max_element(counts.begin(), counts.end(),
-                         [](const auto& a, const auto& b) { return a.second < b.second; });
-    if (commonest != counts.end())
-      add(entry, has_type ? std::string(commonest->first) : BandOf(commonest->second, length));
   }
   for (const auto& [entry, value] : inherited_) {
-    if (!entries_.contains(entry)) add(entry, value);
+    if (!std::ranges::binary_search(entries_, entry, {}, &Entry::text)) add(entry, value);
   }
   return text;
 }

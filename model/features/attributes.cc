@@ -49,6 +49,11 @@ absl::StatusOr<size_t> Attributes::Add(const Macro& macro, const FeatureSpec& sp
   return id;
 }
 
+void Attributes::BorrowLists(const Attributes& other) {
+  lists_ = other.lists_;
+  std::erase_if(lists_, [](const auto& each) { return each.first.second.empty(); });
+}
+
 size_t Attributes::AddDerived(size_t parent, Derivation derivation, const Step& step) {
   for (size_t id = parent; id < size(); ++id) {
     if (attributes_[id].parent == parent && attributes_[id].step == step) return id;
@@ -76,21 +81,22 @@ absl::StatusOr<size_t> Attributes::AddStep(size_t parent, const Step& step, cons
                       .wapiti_padding = attributes_[parent].wapiti_padding,
                       .is_long = attributes_[parent].is_long && !kind.gives_short_text};
   for (size_t id = parent; id < size(); ++id) {
-    const Attribute& sibling = attributes_[id];
-    if (sibling.parent != parent || sibling.step.argument != step.argument) continue;
-    if (sibling.step.name == step.name) return id;
-    if (sibling.list && reads_list) attribute.list = sibling.list;
+    if (attributes_[id].parent == parent && attributes_[id].step == step) return id;
   }
 
   const auto content = spec.lists.find(step.argument);
   if (kind.reads != StepKind::Reads::kNothing && content == spec.lists.end())
     return Invalid("the list {} is missing", Quoted(step.argument));
-  if (reads_list && !attribute.list) {
-    CHAINTAG_ASSIGN(WordList list, WordList::Parse(content->second, step.argument, tokenizer,
-                                                   [&](std::string_view token) {
-                                                     return HashText(Evaluate(parent, token));
-                                                   }));
-    attribute.list = std::make_shared<const WordList>(std::move(list));
+  if (reads_list) {
+    std::shared_ptr<const WordList>& list = lists_[{parent, step.argument}];
+    if (!list) {
+      CHAINTAG_ASSIGN(WordList parsed, WordList::Parse(content->second, step.argument, tokenizer,
+                                                       [&](std::string_view token) {
+                                                         return HashText(Evaluate(parent, token));
+                                                       }));
+      list = std::make_shared<const WordList>(std::move(parsed));
+    }
+    attribute.list = list;
   }
   if (kind.compile != nullptr) {
     CHAINTAG_ASSIGN(attribute.function, kind.compile(step));

@@ -73,6 +73,8 @@ class Attributes {
  public:
   // The id of the attribute that `macro` reads, which is added if it is new.
   absl::StatusOr<size_t> Add(const Macro& macro, const FeatureSpec& spec, Tokenizer tokenizer);
+  // Call before the first Add, with the attributes that the same macros gave.
+  void BorrowLists(const Attributes& other);
   // Call once, after the last Add.
   void MakePadding(size_t margin);
 
@@ -101,6 +103,7 @@ class Attributes {
   void FillAbsolute(size_t id, Extent extent, bool with_texts, AttributeScratch& scratch) const;
 
   std::vector<Attribute> attributes_;
+  std::map<std::pair<size_t, std::string>, std::shared_ptr<const WordList>> lists_;  // By parent.
   size_t margin_ = 0;
   size_t farthest_absolute_ = 0;
   std::vector<size_t> contextual_;  // Those that share a list are adjacent.

@@ -71,9 +71,10 @@ absl::StatusOr<Extractor> Extractor::Create(const FeatureSpec& spec, const Input
 }
 
 absl::StatusOr<Extractor> Extractor::Create(const Template& lines, const FeatureSpec& spec,
-                                            const InputSpec& input) {
+                                            const InputSpec& input, const Extractor* like) {
   Extractor extractor;
   Attributes& attributes = extractor.attributes_;
+  if (like != nullptr) attributes.BorrowLists(like->attributes_);
   CHAINTAG_ASSIGN(extractor.groups_,
                   GroupLines(lines, spec, input, attributes, extractor.has_words_));
   for (const Group& group : extractor.groups_) {

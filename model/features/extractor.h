@@ -39,9 +39,10 @@ struct WordColumn {
 class Extractor {
  public:
   static absl::StatusOr<Extractor> Create(const FeatureSpec& spec, const InputSpec& input);
-  // For a template that has been parsed.
+  // For a template that has been parsed. `like` is an extractor of the same, which lends its lists
+  // other than the lexicon.
   static absl::StatusOr<Extractor> Create(const Template& lines, const FeatureSpec& spec,
-                                          const InputSpec& input);
+                                          const InputSpec& input, const Extractor* like = nullptr);
 
   const std::vector<Group>& groups() const { return groups_; }
   // The groups of a scope are those from its first to the next scope's.

@@ -25,6 +25,8 @@ absl::StatusOr<WordList> WordList::Parse(std::string_view content, std::string_v
   list.kinds_.emplace_back();
   absl::flat_hash_map<std::pair<size_t, std::string_view>, uint32_t> kind_ids;
   absl::flat_hash_map<uint64_t, uint64_t> nodes;
+  // Tokens recur, and steps cost more than a look-up.
+  absl::flat_hash_map<uint64_t, TextHash> described;
   Column tokens;
   for (size_t number = 1; !content.empty(); ++number) {
     std::string_view line = Trim(TakeUntil(content, '\n'));
@@ -45,7 +47,9 @@ absl::StatusOr<WordList> WordList::Parse(std::string_view content, std::string_v
     if (is_new) list.kinds_.push_back({tokens.size(), std::string(value)});
     uint64_t key = kRoot;
     for (size_t i = 0; i < tokens.size(); ++i) {
-      key = Child(key, describe(tokens[i]));
+      const auto [token, is_new_token] = described.try_emplace(HashText(tokens[i]).id);
+      if (is_new_token) token->second = describe(tokens[i]);
+      key = Child(key, token->second);
       uint64_t& node = nodes[key];
       if (i + 1 < tokens.size()) {
         node |= kGoesOn;

@@ -21,9 +21,9 @@ namespace chaintag::HWY_NAMESPACE {
 
 size_t LaneCount() { return 1; }
 
-std::optional<double> LanePassKernel(const Transitions& /*transitions*/,
-                                     std::span<const Lane> /*lanes*/, size_t /*longest*/,
-                                     Buffer<float>& /*tables*/, float* /*unfactored*/) {
+std::optional<double> LanePassKernel(const LaneSteps& /*steps*/, std::span<const Lane> /*lanes*/,
+                                     size_t /*longest*/, Buffer<float>& /*tables*/,
+                                     float* /*unfactored*/) {
   return std::nullopt;
 }
 
@@ -81,14 +81,21 @@ HWY_INLINE void TransposeFours(Vector* square) {
   }
 }
 
+// The sum of the lanes of each of four vectors.
+HWY_INLINE auto SumEach(Vector* square) {
+  TransposeFours(square);
+  return SumOfFours(kD, hn::Add(hn::Add(square[0], square[1]), hn::Add(square[2], square[3])));
+}
+
 class Lanes {
  public:
-  HWY_INLINE Lanes(const Transitions& transitions, std::span<const Lane> lanes, size_t longest,
+  HWY_INLINE Lanes(const LaneSteps& steps, std::span<const Lane> lanes, size_t longest,
                    Buffer<float>& tables)
-      : transitions_(transitions),
-        labels_(transitions.labels()),
+      : transitions_(steps.transitions),
+        sparse_(steps.sparse),
+        labels_(transitions_.labels()),
         padded_((labels_ + 3) / 4 * 4),
-        stride_(transitions.stride()),
+        stride_(transitions_.stride()),
         longest_(longest) {
     const size_t table = longest * padded_ * kLanes;
     behind_ = Scratch(tables, 2 * table + (2 * longest + padded_) * kLanes + stride_);
@@ -121,9 +128,9 @@ class Lanes {
       if (position == 0) {
         for (size_t label = 0; label < padded_; ++label) absorb(label, hn::Set(kD, 1));
       } else {
-        Multiply(Row(behind_, position - 1), transitions_.factors(),
-                 [&](size_t label, Vector product)
-                     HWY_ATTR { absorb(label, hn::Mul(product, scale)); });
+        Multiply(Row(behind_, position - 1), true, [&](size_t label, Vector product) HWY_ATTR {
+          absorb(label, hn::Mul(product, scale));
+        });
       }
       Put(level, levels_, position);
       Put(sum, sums_, position);
@@ -160,7 +167,7 @@ class Lanes {
       if (position + 1 == longest_) {
         for (size_t label = 0; label < padded_; ++label) absorb(label, one);
       } else {
-        Multiply(Row(ahead_, position + 1), transitions_.factors_transposed(), absorb);
+        Multiply(Row(ahead_, position + 1), false, absorb);
         // Left undivided, both sides of a step could be so small that their product is lost.
         float* next = Row(ahead_, position + 1);
         const Vector kept = hn::IfThenElseZero(goes_on, scale);
@@ -184,6 +191,29 @@ class Lanes {
     for (; row + kRows <= labels_; row += kRows) AddEdgeRows<kRows>(row, unfactored);
     for (; row + 2 <= labels_; row += 2) AddEdgeRows<2>(row, unfactored);
     if (row < labels_) AddEdgeRows<1>(row, unfactored);
+  }
+
+  HWY_INLINE void AddListedEdgeTotals(float* unfactored) const {
+    const SparseFactors::Product& product = sparse_->forward();
+    const hn::FixedTag<float, 4> four;
+    static_assert(SparseFactors::kTermsAtOnce == 4);
+    for (size_t label = 0; label < labels_; ++label) {
+      const SparseFactors::Term* terms = product.terms.data() + product.begins[label];
+      for (size_t first = 0; first < product.counts[label]; first += 4) {
+        Vector totals[4];
+        for (Vector& total : totals) total = hn::Zero(kD);
+        for (size_t position = 1; position < longest_; ++position) {
+          const Vector next = At(Row(ahead_, position), label);
+          for (size_t i = 0; i < 4; ++i)
+            totals[i] =
+                hn::MulAdd(At(Row(behind_, position - 1), terms[first + i].from), next, totals[i]);
+        }
+        std::array<float, 4> sums;
+        hn::StoreU(SumEach(totals), four, sums.data());
+        for (size_t i = 0; i < std::min<size_t>(4, product.counts[label] - first); ++i)
+          unfactored[terms[first + i].from * stride_ + label] += sums[i];
+      }
+    }
   }
 
   HWY_INLINE double WeightedLogPartitions() const {
@@ -248,9 +278,41 @@ class Lanes {
     }
   }
 
-  // Calls emit(q, Σ row[p] · matrix[p][q]).
   template <class Emit>
-  HWY_INLINE void Multiply(const float* row, const float* matrix, const Emit& emit) const {
+  HWY_INLINE void MultiplySparse(const float* row, const SparseFactors::Product& product,
+                                 const Emit& emit) const {
+    constexpr size_t kChains = SparseFactors::kTermsAtOnce;
+    const auto sum = [](const Vector* totals) HWY_ATTR {
+      return hn::Add(hn::Add(totals[0], totals[1]), hn::Add(totals[2], totals[3]));
+    };
+    Vector shares[kChains];
+    for (Vector& total : shares) total = hn::Zero(kD);
+    for (size_t label = 0; label < padded_; label += kChains) {
+      for (size_t i = 0; i < kChains; ++i)
+        shares[i] =
+            hn::MulAdd(At(row, label + i), hn::Set(kD, product.shares[label + i]), shares[i]);
+    }
+    const Vector shared = sum(shares);
+    const SparseFactors::Term* term = product.terms.data();
+    for (size_t label = 0; label < padded_; ++label) {
+      Vector totals[kChains];
+      for (Vector& total : totals) total = hn::Zero(kD);
+      totals[0] = hn::Mul(shared, hn::Set(kD, product.common[label]));
+      for (const auto* end = product.terms.data() + product.begins[label + 1]; term != end;
+           term += kChains) {
+        for (size_t i = 0; i < kChains; ++i)
+          totals[i] = hn::MulAdd(At(row, term[i].from), hn::Set(kD, term[i].rest), totals[i]);
+      }
+      emit(label, sum(totals));
+    }
+  }
+
+  // Calls emit(q, Σ row[p] · F[p][q]), or backwards emit(p, Σ F[p][q] · row[q]).
+  template <class Emit>
+  HWY_INLINE void Multiply(const float* row, bool forwards, const Emit& emit) const {
+    if (sparse_ != nullptr)
+      return MultiplySparse(row, forwards ? sparse_->forward() : sparse_->backward(), emit);
+    const float* matrix = forwards ? transitions_.factors() : transitions_.factors_transposed();
     size_t column = 0;
     const auto blocks = [&](auto width) HWY_ATTR {
       for (; column + width <= padded_; column += width) {
@@ -291,16 +353,14 @@ class Lanes {
       }
 #pragma GCC unroll 4
       for (size_t row = 0; row < kRows; ++row) {
-        Vector* square = totals[row];
-        TransposeFours(square);
-        const Vector sums = hn::Add(hn::Add(square[0], square[1]), hn::Add(square[2], square[3]));
         float* out = unfactored + (first_row + row) * stride_ + column;
-        hn::StoreU(hn::Add(hn::LoadU(four, out), SumOfFours(kD, sums)), four, out);
+        hn::StoreU(hn::Add(hn::LoadU(four, out), SumEach(totals[row])), four, out);
       }
     }
   }
 
   const Transitions& transitions_;
+  const SparseFactors* const sparse_;
   const size_t labels_;
   const size_t padded_;
   const size_t stride_;
@@ -315,13 +375,14 @@ class Lanes {
   float* nowhere_;
 };
 
-HWY_FLATTEN std::optional<double> LanePassKernel(const Transitions& transitions,
+HWY_FLATTEN std::optional<double> LanePassKernel(const LaneSteps& steps,
                                                  std::span<const Lane> lanes, size_t longest,
                                                  Buffer<float>& tables, float* unfactored) {
-  Lanes pass(transitions, lanes, longest, tables);
+  Lanes pass(steps, lanes, longest, tables);
   pass.Forward();
   if (!pass.Backward()) return std::nullopt;
-  pass.AddEdgeTotals(unfactored);
+  steps.counts_all || steps.sparse == nullptr ? pass.AddEdgeTotals(unfactored)
+                                              : pass.AddListedEdgeTotals(unfactored);
   return pass.WeightedLogPartitions();
 }
 
@@ -338,7 +399,7 @@ HWY_EXPORT(LanePassKernel);
 
 size_t LanePass::Width() { return HWY_DYNAMIC_DISPATCH(LaneCount)(); }
 
-std::optional<double> LanePass::Run(const Transitions& transitions, std::span<const Lane> lanes,
+std::optional<double> LanePass::Run(const LaneSteps& steps, std::span<const Lane> lanes,
                                     float* unfactored) {
   size_t longest = 0;
   size_t positions = 0;
@@ -346,9 +407,10 @@ std::optional<double> LanePass::Run(const Transitions& transitions, std::span<co
     longest = std::max(longest, lane.length);
     positions += lane.length;
   }
-  if (3 * positions < longest * Width()) return std::nullopt;
+  // One sequence alone takes dense steps, so with sparse ones even two are worth the lanes.
+  if ((steps.sparse != nullptr ? 12 : 3) * positions < longest * Width()) return std::nullopt;
   const FlushDenormals flush;
-  return HWY_DYNAMIC_DISPATCH(LanePassKernel)(transitions, lanes, longest, tables_, unfactored);
+  return HWY_DYNAMIC_DISPATCH(LanePassKernel)(steps, lanes, longest, tables_, unfactored);
 }
 
 }  // namespace chaintag

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "model/lattice/lattice.h"
+#include "model/lattice/sparse_factors.h"
 
 namespace chaintag {
 
@@ -13,6 +13,13 @@ struct Lane {
   size_t length;
   float weight;
   float* marginals;  // Laid out like the states. They are written times the weight.
+};
+
+// How a LanePass is to take its steps.
+struct LaneSteps {
+  const Transitions& transitions;
+  const SparseFactors* sparse = nullptr;  // The same, if they have that form.
+  bool counts_all = true;                 // If not, only the edges that `sparse` lists are counted.
 };
 
 // The scaled pass for training, on many lattices at once: each lane of a vector is one of them. So
@@ -29,8 +36,7 @@ class LanePass {
   //
   // Returns nothing, having added nothing but perhaps written marginals, if the lattices would
   // leave the lanes mostly idle, or if single precision cannot vouch for one of them.
-  std::optional<double> Run(const Transitions& transitions, std::span<const Lane> lanes,
-                            float* unfactored);
+  std::optional<double> Run(const LaneSteps& steps, std::span<const Lane> lanes, float* unfactored);
 
  private:
   Buffer<float> tables_;

@@ -1,27 +1,55 @@
 #include "model/lattice/lattice.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "model/lattice/matrix.h"
 
 namespace chaintag {
 
-Transitions::Transitions(size_t labels, std::span<const float> scores)
-    : labels_(labels),
-      stride_(StrideFor(labels)),
-      scores_(matrix_size(), kForbidden),
-      scores_transposed_(matrix_size(), kForbidden),
-      factors_(matrix_size()),
-      factors_transposed_(matrix_size()) {
-  for (size_t previous = 0; previous < labels; ++previous) {
+Transitions::Transitions(size_t labels, std::span<const float> scores) {
+  Assign(labels, [&](float* own) { std::copy_n(scores.begin(), matrix_size(), own); });
+}
+
+void Transitions::Assign(size_t labels, absl::FunctionRef<void(float*)> add) {
+  labels_ = labels;
+  stride_ = StrideFor(labels);
+  scores_.assign(matrix_size(), 0);
+  add(scores_.data());
+  scores_transposed_.resize(matrix_size());
+  ceilings_.assign(stride_, kForbidden);
+  // A band of rows at a time, so that each line of the transposed matrix is written at once.
+  constexpr size_t kBand = 16;
+  for (size_t first = 0; first < labels; first += kBand) {
     for (size_t label = 0; label < labels; ++label) {
-      const float score = scores[previous * stride_ + label];
-      scores_[previous * stride_ + label] = score;
-      scores_transposed_[label * stride_ + previous] = score;
+      for (size_t previous = first; previous < std::min(labels, first + kBand); ++previous)
+        scores_transposed_[label * stride_ + previous] = scores_[previous * stride_ + label];
     }
   }
-  shift_ = ExpBelowMax(scores_, factors_.data());
-  ExpBelowMax(scores_transposed_, factors_transposed_.data());
+  for (size_t label = 0; label < labels; ++label) {
+    for (Buffer<float>* matrix : {&scores_, &scores_transposed_})
+      std::fill_n(matrix->data() + label * stride_ + labels, stride_ - labels, kForbidden);
+    ceilings_[label] = FiniteMax({&scores_[label * stride_], stride_});
+  }
+  gains_.clear();
+  MakeFactors(FiniteMax(ceilings_));
+}
+
+void Transitions::MakeFactors(float shift) {
+  shift_ = shift;
+  ExpBelow(shift, scores_, Scratch(factors_, matrix_size()));
+  ExpBelow(shift, scores_transposed_, Scratch(factors_transposed_, matrix_size()));
+}
+
+void Transitions::Set(size_t offset, float score) {
+  // Scores tend to go on rising.
+  constexpr float kHeadroom = 1;
+  const size_t previous = offset / stride_;
+  const size_t transposed = offset % stride_ * stride_ + previous;
+  scores_[offset] = scores_transposed_[transposed] = score;
+  ceilings_[previous] = std::max(ceilings_[previous], score);
+  if (score > shift_) return MakeFactors(score + kHeadroom);
+  factors_[offset] = factors_transposed_[transposed] = std::exp(score - shift_);
 }
 
 void Transitions::PrepareForDecoding() {
@@ -68,8 +96,8 @@ const float* EdgeScores::MakeColumn(size_t position, Label label) {
 
 EdgeScores::Factors EdgeScores::MakeFactors(size_t position) {
   if (factors_position_ != position) {
-    const size_t cells = lattice_->transitions->matrix_size();
-    shift_ = ExpBelowMax({MakeScores(position), cells}, Scratch(factors_, cells));
+    const std::span scores(MakeScores(position), lattice_->transitions->matrix_size());
+    ExpBelow(shift_ = FiniteMax(scores), scores, Scratch(factors_, scores.size()));
     factors_position_ = position;
   }
   return {factors_.data(), shift_};

@@ -6,6 +6,7 @@
 // rules a state or an edge out; constraints and label schemes need nothing else.
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
 #include <limits>
@@ -36,15 +37,22 @@ class Transitions {
   // `scores` is indexed [previous][label]; its padding may hold anything.
   Transitions(size_t labels, std::span<const float> scores);
 
+  // The same in its own memory: `add` adds the scores to a matrix of zeros.
+  void Assign(size_t labels, absl::FunctionRef<void(float*)> add);
+  // Changes one score, by its offset in scores().
+  void Set(size_t offset, float score);
+
   size_t labels() const { return labels_; }
   size_t stride() const { return stride_; }
   size_t matrix_size() const { return labels_ * stride_; }
   const float* scores() const { return scores_.data(); }
   const float* scores_transposed() const { return scores_transposed_.data(); }
-  // exp(score - shift()), where the shift is the largest score.
+  // exp(score - shift()), where no score is above the shift.
   const float* factors() const { return factors_.data(); }
   const float* factors_transposed() const { return factors_transposed_.data(); }
   float shift() const { return shift_; }
+  // For each previous label, a score that none of its transitions is above.
+  const float* ceilings() const { return ceilings_.data(); }
 
   // Tabulates gains(), with which Viterbi skips labels that cannot win. It takes labels³ steps, so
   // it is for transitions that will be used many times, and does nothing where it would not pay.
@@ -53,12 +61,15 @@ class Transitions {
   const float* gains() const { return gains_.empty() ? nullptr : gains_.data(); }
 
  private:
+  void MakeFactors(float shift);
+
   size_t labels_ = 0;
   size_t stride_ = 0;
   Buffer<float> scores_;
   Buffer<float> scores_transposed_;
   Buffer<float> factors_;
   Buffer<float> factors_transposed_;
+  Buffer<float> ceilings_;
   Buffer<float> gains_;
   float shift_ = 0;
 };

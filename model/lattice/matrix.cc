@@ -11,13 +11,17 @@
 HWY_BEFORE_NAMESPACE();
 namespace chaintag::HWY_NAMESPACE {
 
-float ExpBelowMaxKernel(std::span<const float> values, float* out) {
+float FiniteMaxKernel(std::span<const float> values) {
   return WithVectorTag(values.size(), [&](auto d) HWY_ATTR {
-    const auto most = FiniteMax(d, values.data(), values.size());
-    for (size_t i = 0; i < values.size(); i += hn::Lanes(d)) {
-      hn::StoreU(ExpOfNonPositive(d, hn::Sub(hn::LoadU(d, &values[i]), most)), d, out + i);
-    }
-    return hn::GetLane(most);
+    return hn::GetLane(FiniteMax(d, values.data(), values.size()));
+  });
+}
+
+void ExpBelowKernel(float level, std::span<const float> values, float* out) {
+  WithVectorTag(values.size(), [&](auto d) HWY_ATTR {
+    for (size_t i = 0; i < values.size(); i += hn::Lanes(d))
+      hn::StoreU(ExpOfNonPositive(d, hn::Sub(hn::LoadU(d, &values[i]), hn::Set(d, level))), d,
+                 out + i);
   });
 }
 
@@ -96,12 +100,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace chaintag {
 
-HWY_EXPORT(ExpBelowMaxKernel);
+HWY_EXPORT(FiniteMaxKernel);
+HWY_EXPORT(ExpBelowKernel);
 HWY_EXPORT(AddProductKernel);
 HWY_EXPORT(MaxSumProductKernel);
 
-float ExpBelowMax(std::span<const float> values, float* out) {
-  return HWY_DYNAMIC_DISPATCH(ExpBelowMaxKernel)(values, out);
+float FiniteMax(std::span<const float> values) {
+  return HWY_DYNAMIC_DISPATCH(FiniteMaxKernel)(values);
+}
+
+void ExpBelow(float level, std::span<const float> values, float* out) {
+  HWY_DYNAMIC_DISPATCH(ExpBelowKernel)(level, values, out);
 }
 
 void AddProduct(const MatrixView& left, const float* right, size_t stride, float* out) {

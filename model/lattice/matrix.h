@@ -6,8 +6,10 @@
 
 namespace chaintag {
 
-// Writes exp(value - max) and returns the max, which is finite even if every value is forbidden.
-float ExpBelowMax(std::span<const float> values, float* out);
+// The largest, or a finite number if every value is forbidden.
+float FiniteMax(std::span<const float> values);
+// Writes exp(value - level), where no value is above the level.
+void ExpBelow(float level, std::span<const float> values, float* out);
 
 // A matrix whose element [i][j] is at data[i * row_step + j * column_step].
 struct MatrixView {

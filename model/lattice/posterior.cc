@@ -139,9 +139,7 @@ void Posterior::TransitionCounts::Add(const float* matrix) {
 }
 
 void Posterior::TransitionCounts::MoveInto(std::span<double> totals) {
-  const float* factors = transitions_->factors();
-  for (size_t i = 0; i < totals.size(); ++i) totals[i] += unfactored_[i] * factors[i] + counts_[i];
-  Reset(*transitions_);
+  for (size_t offset = 0; offset < totals.size(); ++offset) totals[offset] += Take(offset);
 }
 
 }  // namespace chaintag

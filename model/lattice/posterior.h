@@ -48,6 +48,11 @@ class Posterior {
     float* unfactored() { return unfactored_.data(); }
     // Adds the counts to `totals`, laid out like Transitions::scores(), and starts again from 0.
     void MoveInto(std::span<double> totals);
+    // The same for one of them.
+    float Take(size_t offset) {
+      return std::exchange(unfactored_[offset], 0) * transitions_->factors()[offset] +
+             std::exchange(counts_[offset], 0);
+    }
 
    private:
     friend class Posterior;

@@ -44,6 +44,18 @@ HWY_INLINE Choice ArgMax(Shape shape, const Score& score) {
   return {hn::GetLane(most), static_cast<Label>(hn::GetLane(hn::MinOfLanes(d, lowest)))};
 }
 
+// Writes the labels for which test(column) holds, and returns how many.
+template <class Shape, class Test>
+HWY_INLINE size_t ListWhere(Shape shape, int32_t* list, const Test& test) {
+  const hn::RebindToSigned<decltype(shape.d)> integers;
+  size_t count = 0;
+  for (size_t i = 0; i < shape.Stride(); i += hn::Lanes(shape.d)) {
+    count += hn::CompressStore(hn::Iota(integers, static_cast<int32_t>(i)),
+                               hn::RebindMask(integers, test(i)), integers, list + count);
+  }
+  return count;
+}
+
 // The step's product over the previous labels that can still be on a best path. The leader gives
 // every next label at least its own score plus its transition, so a label is out if it trails the
 // leader by more than the most that any one of its transitions gains on the leader's.
@@ -63,12 +75,39 @@ HWY_INLINE void ProductOfContenders(Shape shape, const Transitions& transitions,
          bits &= bits - 1)
       list[count++] = std::countr_zero(bits);
   } else {
-    for (size_t i = 0; i < shape.Stride(); i += hn::Lanes(d)) {
-      const hn::RebindToSigned<decltype(d)> integers;
-      count += hn::CompressStore(hn::Iota(integers, static_cast<int32_t>(i)),
-                                 hn::RebindMask(integers, contends(i)), integers, list + count);
-    }
+    count = ListWhere(shape, list, contends);
   }
+  Product<MaxSum>(shape, previous, std::span(list, count), transitions.scores(), emit);
+}
+
+// The same with no table of gains, as when weights keep changing. The few best labels give every
+// next label at least some floor, and any other is out if it cannot rise above that.
+template <class Shape, class Emit>
+HWY_INLINE void ProductAboveFloor(Shape shape, const Transitions& transitions,
+                                  const float* previous, Choice leader, int32_t* list,
+                                  const Emit& emit) {
+  constexpr size_t kLeaders = 3;
+  const auto d = shape.d;
+  size_t count = 0;
+  for (Choice next = leader; next.score != kForbidden;) {
+    list[count++] = static_cast<int32_t>(next.label);
+    if (count == kLeaders) break;
+    next = ArgMax(shape, [&, level = hn::Set(d, next.score)](size_t i) HWY_ATTR {
+      const auto score = hn::LoadU(d, previous + i);
+      return hn::IfThenElse(hn::Lt(score, level), score, hn::Set(d, kForbidden));
+    });
+  }
+  auto floor = hn::Set(d, -kForbidden);
+  Product<MaxSum>(shape, previous, std::span(list, count), transitions.scores(),
+                  [&](size_t i, auto arriving) HWY_ATTR {
+                    const auto is_label = hn::FirstN(d, std::max(i, transitions.labels()) - i);
+                    floor = hn::IfThenElse(is_label, hn::Min(floor, arriving), floor);
+                  });
+  floor = hn::MinOfLanes(d, floor);
+  count += ListWhere(shape, list + count, [&](size_t i) HWY_ATTR {
+    return hn::Gt(hn::Add(hn::LoadU(d, previous + i), hn::LoadU(d, transitions.ceilings() + i)),
+                  floor);
+  });
   Product<MaxSum>(shape, previous, std::span(list, count), transitions.scores(), emit);
 }
 
@@ -119,6 +158,8 @@ HWY_NOINLINE HWY_FLATTEN absl::Status Decode(Shape shape, const Lattice& lattice
     };
     if (transitions.gains() != nullptr && !lattice.VariesAt(position)) {
       ProductOfContenders(shape, transitions, previous, leader, contenders, store);
+    } else if (Shape::kFixedVectors == 0 && stride > 64 && !lattice.VariesAt(position)) {
+      ProductAboveFloor(shape, transitions, previous, leader, contenders, store);
     } else {
       Product<MaxSum>(shape, previous, every_label, edge_scores.Scores(position), store);
     }

@@ -1,5 +1,5 @@
 chaintag_library(optimize
-  lbfgs.cc minimize.cc newton.cc
+  lbfgs.cc minimize.cc newton.cc working_set.cc
   SIMD vector_math.cc
   PUBLIC chaintag::core)
 # Lets the compiler vectorise loops that choose between two floats.

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "model/core/buffer.h"
+#include "model/optimize/variable_set.h"
 
 namespace chaintag {
 
@@ -12,6 +13,12 @@ class Function {
   virtual size_t size() const = 0;
   // May be infinite or NaN where it cannot be computed.
   virtual double Evaluate(std::span<const float> point, std::span<float> gradient) = 0;
+  // From now on only these variables will change, and the rest are 0. The set must last.
+  virtual void Narrow(const VariableSet& /*moving*/) {}
+  // After that: the same, but only their part of the gradient need be set.
+  virtual double EvaluateNarrowly(std::span<const float> point, std::span<float> gradient) {
+    return Evaluate(point, gradient);
+  }
   // For Newton's method: the Hessian at the point last evaluated, times `direction`.
   virtual void MultiplyHessian(std::span<const float> direction, std::span<float> product) = 0;
 

@@ -11,7 +11,7 @@
 
 #include "model/core/status.h"
 #include "model/optimize/minimize.h"
-#include "model/optimize/vector_math.h"
+#include "model/optimize/working_set.h"
 
 namespace chaintag {
 namespace {
@@ -19,46 +19,101 @@ namespace {
 class Lbfgs {
  public:
   Lbfgs(Function& function, const Search& search, Optimum& state)
-      : search_(search),
-        state_(state),
-        function_(function),
-        size_(function_.size()),
-        l1_(static_cast<float>(search.l1)),
-        diagonal_(function.Preconditioner()),
-        gradient_(size_),
-        pseudo_gradient_(l1_ > 0 ? size_ : 0),
-        direction_(size_),
-        last_point_(size_),
-        last_gradient_(size_) {}
+      : search_(search), state_(state), function_(function), l1_(static_cast<float>(search.l1)) {}
 
   void Run() {
     constexpr size_t kWindow = 6;
     constexpr size_t kRoughlyRight = 12;
-    Convergence convergence(search_.tolerance, l1_ > 0 ? 2 * kWindow : kWindow);
-    state_.objective =
-        function_.Evaluate(state_.point, gradient_) + Move(state_.point, 0, state_.point).penalty;
-    Measure(false);
-    const size_t rescale_at = state_.iterations + kRoughlyRight;
-    while (true) {
-      if (!SearchLine()) {
-        // The memory may be what misleads it.
-        if (pairs_.empty()) break;
-        pairs_.clear();
-        continue;
+    Convergence convergence(search_.tolerance, l1_ > 0 ? Knob("WIN", 2 * kWindow) : kWindow);
+    Begin();
+    for (size_t taken = 0;; ++taken) {
+      const bool checks = l1_ > 0 && taken + 1 >= next_check_;
+      while (!SearchLine(checks)) {
+        if (!Recover()) {
+          state_.reason = kNoFurtherProgress;
+          return End();
+        }
       }
       // With L1 a better preconditioner gains nothing.
-      if (state_.iterations == rescale_at && l1_ == 0 &&
+      if (taken == kRoughlyRight && l1_ == 0 &&
           function_.ImprovePreconditioner(diagonal_, direction_))
         pairs_.clear();
       Measure(true);
-      if (!FinishIteration(search_, state_, state_.point) ||
-          convergence.Reached(state_, MostLeftToGain()))
-        return;
+      const bool has_checked = l1_ == 0 || (checks && !Check(Knob("KEEP", 1) * l1_));
+      if (checks) next_check_ = taken + 1 + Knob("EVERY", 8);
+      if (getenv("TRACE"))
+        fmt::print(stderr, "it {} obj {:.2f} set {} nz {} evals {}\n", state_.iterations + 1,
+                   state_.objective, size_, size_ - std::count(point_.begin(), point_.end(), 0.0F),
+                   evals_);
+      if (!FinishIteration(search_, state_, l1_ > 0 ? state_.point : point_)) return End();
+      if (!convergence.Reached(state_, MostLeftToGain())) continue;
+      if (has_checked) return End();
+      state_.reason.clear();
+      next_check_ = 0;
     }
-    state_.reason = kNoFurtherProgress;
   }
 
  private:
+  static double Knob(const char* name, double usual) {
+    return getenv(name) ? atof(getenv(name)) : usual;
+  }
+  size_t evals_ = 0;
+
+  void Begin() {
+    if (l1_ > 0) {
+      working_set_.emplace(function_, state_.point, search_.team);
+      working_set_->Read(point_, gradient_, diagonal_);
+    } else {
+      point_ = std::move(state_.point);
+      diagonal_ = function_.Preconditioner();
+    }
+    Resize();
+    state_.objective = Evaluate(true) + Move(point_, 0, point_).penalty;
+    Measure(false);
+    if (l1_ > 0) Check(Knob("FIRST", 1) * l1_);
+    next_check_ = Knob("SECOND", 8);
+  }
+
+  void End() {
+    if (l1_ == 0) state_.point = std::move(point_);
+  }
+
+  void Resize() {
+    size_ = point_.size();
+    for (Buffer<float>* vector : {&gradient_, &direction_, &last_point_, &last_gradient_})
+      vector->resize(size_);
+    pseudo_gradient_.resize(l1_ > 0 ? size_ : 0);
+  }
+
+  double Evaluate(bool checks) {
+    ++evals_;
+    return l1_ > 0 ? working_set_->Evaluate(point_, gradient_, checks)
+                   : function_.Evaluate(point_, gradient_);
+  }
+
+  // Chooses the working set anew. Returns whether the newcomers have more to give than the rest.
+  // A variable that leaves or joins has no slope or no memory, so the dot products still hold.
+  bool Check(float threshold) {
+    const double rest = gradient_squares_;
+    const double newcomers = working_set_->Choose(threshold, l1_);
+    working_set_->Read(point_, gradient_, diagonal_);
+    std::vector<Buffer<Coarse>*> memory;
+    for (Pair& pair : pairs_) memory.insert(memory.end(), {&pair.s, &pair.y});
+    working_set_->Carry(memory);
+    Resize();
+    Measure(false);
+    return newcomers > rest;
+  }
+
+  // After a search that failed. Returns whether there is anything else to try.
+  bool Recover() {
+    // The memory may be what misleads it.
+    if (!std::exchange(pairs_, {}).empty()) return true;
+    if (l1_ == 0) return false;
+    Evaluate(true);
+    return Check(l1_);
+  }
+
   struct Pair {
     Buffer<Coarse> s;
     Buffer<Coarse> y;
@@ -81,13 +136,13 @@ class Lbfgs {
   // The gradient g; with L1, the pseudo-gradient: the steeper of the one-sided slopes, downhill.
   const Buffer<float>& SteepestGradient() const { return l1_ > 0 ? pseudo_gradient_ : gradient_; }
 
-  // Finds g and its products with the memory. After a step, that step joins the memory.
+  // Finds g. After a step, that step joins the memory, and g is multiplied by all of it.
   void Measure(bool after_step) {
     if (after_step) AddPair();
     const size_t count = pairs_.size();
     const std::vector<double> sums =
         SumOverBlocks(search_.team, size_, 4 * count + 2, [&](size_t begin, size_t n, double* sum) {
-          const float* point = &state_.point[begin];
+          const float* point = &point_[begin];
           const float* gradient = &gradient_[begin];
           const float* diagonal = &diagonal_[begin];
           if (l1_ > 0) FindPseudoGradient(point, gradient, n, &pseudo_gradient_[begin]);
@@ -116,7 +171,7 @@ class Lbfgs {
         });
     gradient_norm_ = std::sqrt(sums[4 * count]);
     gradient_squares_ = sums[4 * count + 1];
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; after_step && i < count; ++i) {
       pairs_[i].sg = sums[4 * i];
       pairs_.back().sy.push_back(sums[4 * i + 1]);
       pairs_[i].yg = sums[4 * i + 2];
@@ -159,7 +214,7 @@ class Lbfgs {
     ForEachBlock(search_.team, size_, [&](size_t begin, size_t n) {
       float* direction = &direction_[begin];
       const float* g = &SteepestGradient()[begin];
-      const float* point = &state_.point[begin];
+      const float* point = &point_[begin];
       const float* diagonal = &diagonal_[begin];
       const auto of_g = static_cast<float>(-gamma);
       for (size_t i = 0; i < n; ++i) direction[i] = of_g * g[i];
@@ -198,19 +253,19 @@ class Lbfgs {
   }
 
   // Backtracks until the objective falls by a fair share of what the gradient promised.
-  bool SearchLine() {
+  bool SearchLine(bool checks) {
     constexpr int kMostTries = 20;
     constexpr double kFairShare = 1e-4;
     if (!(gradient_norm_ > 0)) return false;
     FindDirection();
 
-    last_point_.swap(state_.point);
+    last_point_.swap(point_);
     last_gradient_.swap(gradient_);
 
     double step = 1;
     for (int tries = 0; tries < kMostTries; ++tries) {
-      const Movement movement = Move(last_point_, static_cast<float>(step), state_.point);
-      const double value = function_.Evaluate(state_.point, gradient_) + movement.penalty;
+      const Movement movement = Move(last_point_, static_cast<float>(step), point_);
+      const double value = Evaluate(checks) + movement.penalty;
       const double gain = state_.objective - value;
       if (gain > 0 && gain >= kFairShare * movement.expected_gain) {
         state_.objective = value;
@@ -222,8 +277,9 @@ class Lbfgs {
       const double share = movement.expected_gain / (2 * (movement.expected_gain - gain));
       step *= share > 0.1 ? std::min(share, 0.5) : 0.1;
     }
-    last_point_.swap(state_.point);
+    last_point_.swap(point_);
     last_gradient_.swap(gradient_);
+    if (l1_ > 0) working_set_->SetPoint(point_);
     return false;
   }
 
@@ -242,8 +298,11 @@ class Lbfgs {
   const Search& search_;
   Optimum& state_;
   Function& function_;
-  const size_t size_;
   const float l1_;
+  std::optional<WorkingSet> working_set_;  // With L1. The vectors are then of its members.
+  size_t next_check_ = 0;
+  size_t size_ = 0;
+  Buffer<float> point_;
   Buffer<float> diagonal_;
   Buffer<float> gradient_;
   Buffer<float> pseudo_gradient_;

@@ -49,7 +49,6 @@ class RowIndex::Builder {
         stride_(StrideFor(labels)) {}
 
   absl::Status Link() {
-    constexpr size_t kMaxPrefixes = 4 * kMaxTemplateLines;
     if (table_.prefixes.size() > kMaxPrefixes)
       return TooLarge("its names have over {} prefixes", kMaxPrefixes);
     std::vector<std::vector<Producer>> producers;

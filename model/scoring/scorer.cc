@@ -30,10 +30,17 @@ absl::StatusOr<Scorer> Scorer::Create(const Extractor& extractor, const ModelInf
 }
 
 void Scorer::RefreshTransitions() {
-  Buffer<float> scores(scheme_.scores(), scheme_.scores() + scheme_.matrix_size());
-  scores.resize(labels() * stride(), 0);
-  AddRows(packed_.data(), layout_.transition_hits(), stride(), scores.data());
-  transitions_ = Transitions(labels(), scores);
+  transitions_.Assign(labels(), [&](float* scores) {
+    std::copy_n(scheme_.scores(), scheme_.matrix_size(), scores);
+    AddRows(packed_.data(), layout_.transition_hits(), stride(), scores);
+  });
+}
+
+// In training, a transition line has a weight for every pair, so its row is dense.
+void Scorer::RefreshTransition(size_t offset) {
+  float score = scheme_.labels() == 0 ? 0 : scheme_.scores()[offset];
+  for (const Hit& hit : layout_.transition_hits()) score += packed_[hit.row.begin + offset];
+  transitions_.Set(offset, score);
 }
 
 void Scorer::Score(const BatchHits& hits, BatchScores& scores) const {

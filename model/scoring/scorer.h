@@ -71,6 +71,13 @@ class Scorer {
   // The trainer changes weights in place, and then has the transitions made again.
   float* mutable_packed() { return packed_.data(); }
   void RefreshTransitions();
+  // Only one, by its offset in their matrix.
+  void RefreshTransition(size_t offset);
+  // Makes room after the weights, for rows that are made from them.
+  void Extend(size_t size) {
+    packed_.reserve(size);
+    packed_.resize(size, 0);
+  }
   void ReleaseIndexes() { layout_.ReleaseIndexes(); }
 
  private:

@@ -79,6 +79,7 @@ float FeatureTable::WeightFor(size_t feature, uint32_t outcome) const {
 
 FeatureTable FeatureTable::WithoutZeros() const {
   FeatureTableBuilder builder;
+  builder.Reserve(size(), weights.size(), bodies.bytes.size());
   for (size_t feature = 0; feature < size(); ++feature) {
     for (size_t weight = Begin(feature); weight < End(feature); ++weight) {
       if (weights[weight] != 0) builder.AddWeight(Outcome(feature, weight), weights[weight]);
@@ -86,6 +87,14 @@ FeatureTable FeatureTable::WithoutZeros() const {
     builder.EndFeature(prefixes[entries[feature].prefix], bodies[entries[feature].body]);
   }
   return std::move(builder).Build();
+}
+
+void FeatureTableBuilder::Reserve(size_t features, size_t weights, size_t body_bytes) {
+  body_bytes_.reserve(body_bytes);
+  body_ends_.reserve(features);
+  entries_.reserve(features);
+  outcomes_.reserve(weights);
+  weights_.reserve(weights);
 }
 
 void FeatureTableBuilder::EndFeature(std::string_view prefix, std::string_view body) {

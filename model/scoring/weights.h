@@ -14,6 +14,8 @@
 
 namespace chaintag {
 
+inline constexpr size_t kMaxPrefixes = 4 * kMaxTemplateLines;
+
 struct StringArray {
   Array<char> bytes;
   Array<uint32_t> ends;
@@ -65,6 +67,7 @@ inline uint64_t NameId(const TextHash& prefix, const TextHash& body) {
 
 class FeatureTableBuilder {
  public:
+  void Reserve(size_t features, size_t weights, size_t body_bytes);
   // Adds a weight to the feature that the next EndFeature names. Outcomes must rise.
   void AddWeight(uint32_t outcome, float weight) {
     counts_up_ = counts_up_ && outcome == weights_.size() - feature_begin_;

@@ -85,7 +85,8 @@ double BatchPass::AddLogPartition(const ExampleBatch::Member& member, float weig
 }
 
 // The members' derivatives are still 0.
-double BatchPass::AddLogPartitions(std::span<const ExampleBatch::Member> members,
+double BatchPass::AddLogPartitions(const LaneSteps& steps,
+                                   std::span<const ExampleBatch::Member> members,
                                    EdgeSink edge_sink) {
   if (batch_->hits.edges.empty()) {
     lanes_.clear();
@@ -93,8 +94,7 @@ double BatchPass::AddLogPartitions(std::span<const ExampleBatch::Member> members
       lanes_.push_back({scores_.states.At(member.first), member.length, member.weight,
                         derivatives_.At(member.first)});
     }
-    if (const std::optional<double> total =
-            lane_pass_.Run(scorer_.transitions(), lanes_, counts_.unfactored()))
+    if (const std::optional<double> total = lane_pass_.Run(steps, lanes_, counts_.unfactored()))
       return *total;
     for (const Lane& lane : lanes_) std::fill_n(lane.marginals, lane.length * stride_, 0.0F);
   }
@@ -106,12 +106,12 @@ double BatchPass::AddLogPartitions(std::span<const ExampleBatch::Member> members
 
 // -log P(labels) = log Z - log Z(the paths that agree with them), where one path's log Z is its
 // score.
-double BatchPass::AddLogLoss(EdgeSink edge_sink) {
+double BatchPass::AddLogLoss(const LaneSteps& steps, EdgeSink edge_sink) {
   double loss = 0;
   for (std::span<const ExampleBatch::Member> rest = batch_->members; !rest.empty();) {
     const auto members = rest.first(std::min(rest.size(), LanePass::Width()));
     rest = rest.subspan(members.size());
-    loss += AddLogPartitions(members, edge_sink);
+    loss += AddLogPartitions(steps, members, edge_sink);
     for (const ExampleBatch::Member& member : members) {
       const float weight = member.weight;
       if (weight == 0) continue;

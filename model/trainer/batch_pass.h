@@ -21,7 +21,7 @@ class BatchPass {
 
   // Returns the batch's Σ weight · -log P(labels), which is infinite if the scores are too large to
   // give it, and adds its derivatives.
-  double AddLogLoss(EdgeSink edge_sink);
+  double AddLogLoss(const LaneSteps& steps, EdgeSink edge_sink);
 
   // Turns a fully labelled member's derivatives by its state scores into their own derivatives.
   void KeepVariances(const ExampleBatch::Member& member);
@@ -43,8 +43,15 @@ class BatchPass {
   const ScoreMatrix& state_derivatives() const { return derivatives_; }
   // Returns those gathered since the last call, laid out like Transitions::scores().
   const float* TakeTransitionDerivatives();
-  // Bounds the rounding in long sums of them, at the cost of a pass over the matrix.
+  // The same for one of them, which leaves the others as they are.
+  float TakeTransitionDerivative(size_t offset) {
+    return static_cast<float>(std::exchange(transition_totals_[offset], 0) + counts_.Take(offset));
+  }
+  // Bounds the rounding in long sums of them, at the cost of a pass over the matrix, or over some.
   void SettleTransitionDerivatives() { counts_.MoveInto(transition_totals_); }
+  void SettleTransitionDerivatives(std::span<const uint32_t> offsets) {
+    for (const uint32_t offset : offsets) transition_totals_[offset] += counts_.Take(offset);
+  }
 
  private:
   const Lattice& LatticeOf(const ExampleBatch::Member& member);
@@ -52,7 +59,8 @@ class BatchPass {
   void KeepToLabels(const ExampleBatch::Member& member);
   std::span<const Label> KnownPath(const ExampleBatch::Member& member) const;
   double AddLogPartition(const ExampleBatch::Member& member, float weight, EdgeSink edge_sink);
-  double AddLogPartitions(std::span<const ExampleBatch::Member> members, EdgeSink edge_sink);
+  double AddLogPartitions(const LaneSteps& steps, std::span<const ExampleBatch::Member> members,
+                          EdgeSink edge_sink);
 
   const Scorer& scorer_;
   const Examples& examples_;

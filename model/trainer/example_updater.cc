@@ -27,46 +27,69 @@ const std::vector<const ExampleBatch*>& ExampleUpdater::Shuffle() {
   return order_;
 }
 
-void ExampleUpdater::Collect(std::span<const Hit> hits, const float* derivatives, size_t rows,
+void ExampleUpdater::Collect(std::span<const Hit> hits, const float* derivatives, Extent places,
                              size_t widest) {
   const size_t stride = scorer_.stride();
   notable_.Clear();
-  for (size_t row = 0; row < rows; ++row) {
-    for (uint32_t offset = row * stride; offset < row * stride + scorer_.labels(); ++offset) {
-      if (std::abs(derivatives[offset]) > negligible_) notable_.items.push_back(offset);
+  for (size_t place = places.first; place < places.first + places.length; ++place) {
+    const auto is_notable = [least = negligible_](float value) { return std::abs(value) > least; };
+    const float* own = derivatives + place * stride;
+    // Counting has no early exit, so it vectorises.
+    uint32_t left = 0;
+    for (size_t label = 0; label < scorer_.labels(); ++label)
+      left += is_notable(own[label]) ? 1 : 0;
+    for (uint32_t offset = place * stride; left != 0; ++offset) {
+      if (!is_notable(derivatives[offset])) continue;
+      notable_.items.push_back(offset);
+      --left;
     }
     notable_.EndList();
   }
   const float* packed = scorer_.packed().data();
-  const auto row_size = static_cast<uint32_t>(stride);
+  const auto row_size = static_cast<int32_t>(stride);
+  const auto notable_before = [&](ptrdiff_t place) {
+    return notable_.Begin(std::clamp(place - static_cast<ptrdiff_t>(places.first), ptrdiff_t{0},
+                                     static_cast<ptrdiff_t>(places.length)));
+  };
   for (const Hit& hit : hits) {
     const Row row = hit.row;
-    const uint32_t target = hit.place * row_size;
+    const ptrdiff_t target = ptrdiff_t{hit.place} * row_size;
+    const size_t first = notable_before(hit.place);
+    // Most positions have no derivative that counts.
+    if (first == notable_before(hit.place + static_cast<ptrdiff_t>(widest))) continue;
     if (row.sparse()) {
-      // Most positions have no derivative that counts.
-      if (hit.place + widest <= rows &&
-          notable_.Begin(hit.place) == notable_.Begin(hit.place + widest))
-        continue;
       for (size_t at = row.begin; at < row.begin + row.size(); at += 2) {
         const float derivative = derivatives[target + std::bit_cast<uint32_t>(packed[at])];
         if (std::abs(derivative) > negligible_) Add(weight_at_[at + 1], hit.value * derivative);
       }
       continue;
     }
-    for (size_t i = notable_.Begin(hit.place);
-         i < notable_.Begin(hit.place + row.size() / row_size); ++i) {
+    const size_t end = notable_before(hit.place + static_cast<int32_t>(row.size()) / row_size);
+    for (size_t i = first; i < end; ++i) {
       const uint32_t offset = notable_.items[i];
       Add(weight_at_[row.begin + offset - target], hit.value * derivatives[offset]);
     }
   }
 }
 
+void ExampleUpdater::CollectTransitions() {
+  (*this)(scorer_.layout().transition_hits(), pass_.TakeTransitionDerivatives());
+}
+
+void ExampleUpdater::CollectTransitions(std::span<const Label> path) {
+  for (size_t position = 1; position < path.size(); ++position) {
+    const size_t offset = path[position - 1] * scorer_.stride() + path[position];
+    const float derivative = pass_.TakeTransitionDerivative(offset);
+    if (derivative == 0) continue;
+    for (const Hit& hit : scorer_.layout().transition_hits())
+      Add(weight_at_[hit.row.begin + offset], derivative);
+  }
+}
+
 std::span<const uint32_t> ExampleUpdater::FinishGradient(const ExampleBatch& batch) {
-  Collect(scorer_.layout().transition_hits(), pass_.TakeTransitionDerivatives(), scorer_.labels(),
-          scorer_.labels());
   const float* derivatives = pass_.state_derivatives().At(0);
   const size_t widest = 2 * batch.hits.layout.margin + 1;
-  Collect(batch.hits.loose, derivatives, batch.places() + widest, widest);
+  Collect(batch.hits.loose, derivatives, batch.members[0], widest);
   const size_t labels = scorer_.labels();
   const size_t dimension = problem_.initial().vector_mean.size();
   const size_t first_vector_weight = problem_.size() - dimension * labels;
@@ -99,18 +122,21 @@ void ExampleUpdater::Apply(std::span<const float> point) {
   if (touched_.empty()) return;
   Scorer& scorer = problem_.mutable_scorer();
   float* packed = scorer.mutable_packed();
+  const auto set = [&](uint32_t at, float value) {
+    packed[at] = value;
+    if (const auto offset = problem_.TransitionAt(at)) scorer.RefreshTransition(*offset);
+  };
   for (const uint32_t weight : touched_) {
     const float value = problem_.WeightAt(point, weight);
-    packed[problem_.indexes().first[weight]] = value;
+    set(problem_.indexes().first[weight], value);
     for (auto further = std::lower_bound(further_.begin(), further_.end(), std::pair(weight, 0U));
          further != further_.end() && further->first == weight; ++further) {
-      packed[further->second] = value;
+      set(further->second, value);
     }
     gradient_[weight] = 0;
     is_touched_[weight] = 0;
   }
   touched_.clear();
-  scorer.RefreshTransitions();
 }
 
 }  // namespace chaintag

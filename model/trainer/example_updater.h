@@ -19,8 +19,11 @@ class ExampleUpdater {
   BatchPass& pass() { return pass_; }
   // For the pass to send its edge derivatives to.
   void operator()(std::span<const Hit> hits, const float* derivatives) {
-    Collect(hits, derivatives, scorer_.labels(), scorer_.labels());
+    Collect(hits, derivatives, {0, scorer_.labels()}, scorer_.labels());
   }
+  // Gathers what the pass has for the transitions: for all, or for those on a path.
+  void CollectTransitions();
+  void CollectTransitions(std::span<const Label> path);
   // Gathers the rest of what the pass has for the batch, and returns the weights that it touches.
   std::span<const uint32_t> FinishGradient(const ExampleBatch& batch);
   float Gradient(uint32_t weight) const { return gradient_[weight]; }
@@ -32,8 +35,8 @@ class ExampleUpdater {
   static constexpr uint32_t kNoWeight = UINT32_MAX;
   static constexpr size_t kMostPending = 256;
 
-  // There are `rows` rows of derivatives, and a hit covers at most `widest` of them.
-  void Collect(std::span<const Hit> hits, const float* derivatives, size_t rows, size_t widest);
+  // Only the derivatives at `places` can be other than 0. A hit covers at most `widest` places.
+  void Collect(std::span<const Hit> hits, const float* derivatives, Extent places, size_t widest);
   // Weights are far apart in memory, so they are only noted here, and summed when all are on their
   // way.
   void Add(uint32_t weight, float amount) {
@@ -58,7 +61,8 @@ class ExampleUpdater {
   Buffer<uint8_t> is_touched_;
   std::vector<uint32_t> touched_;
   std::vector<std::pair<uint32_t, float>> pending_;
-  Ragged<uint32_t> notable_;  // For each row, the offsets of the derivatives that count.
+  Ragged<uint32_t>
+      notable_;  // For each of those places, the offsets of the derivatives that count.
 };
 
 }  // namespace chaintag

@@ -1,64 +1,30 @@
 // Counts how often each feature is seen with each label.
 #pragma once
 
-#include <deque>
 #include <span>
 
-#include "model/dataset/training_data.h"
+#include "model/trainer/occurrence_index.h"
 
 namespace chaintag {
 
-// The training examples' positions end to end, with a gap between them that no row can bridge.
-struct Place {
-  Label label = 0;  // If there are several, the number of their list.
-  uint16_t label_count = 0;
-  bool inside = false;
-  float weight = 0;
-};
-
-// Every occurrence, sorted by entry.
-struct OccurrenceIndex {
-  struct Sighting {
-    uint32_t place;
-    float value;
-  };
-
-  Buffer<Place> places;
-  std::vector<const Label*> label_lists;
-  std::vector<size_t> starts;
-  Buffer<Sighting> sightings;
-
-  OccurrenceIndex(const TrainingData& data, std::span<const size_t> training);
-
-  std::span<const Label> LabelsAt(size_t at) const {
-    const Place& place = places[at];
-    return {place.label_count > 1 ? label_lists[place.label] : &place.label, place.label_count};
-  }
-
-  std::span<const Sighting> Of(size_t entry) const {
-    return {sightings.data() + starts[entry], sightings.data() + starts[entry + 1]};
-  }
-};
-
 struct Tally {
   uint32_t outcome;
-  float count;
-  float initial;
+  float amount;  // A weighted count; for a source that is inherited, the earlier weight.
 };
 
 // What one line of the template, or the earlier model, knows of a feature.
 struct Source {
-  std::string_view prefix;
-  std::string_view body;
-  const Tally* tallies = nullptr;
-  Source* next = nullptr;  // A later source of the same feature.
+  uint32_t body = 0;  // An entry, or one of the earlier model's bodies.
+  uint16_t prefix = 0;
+  bool is_first : 1 = true;
+  bool is_inherited : 1 = false;
+  bool is_transition : 1 = false;
   uint32_t tally_count = 0;
   uint32_t occurrences = 0;
   float weighted = 0;
   float squares = 0;
-  bool is_first = true;
-  bool is_inherited = false;
-  bool is_transition = false;
+  const Tally* tallies = nullptr;  // In the order of their outcomes.
+  Source* next = nullptr;          // A later source of the same feature.
 };
 
 // Makes sources of one kind, and owns them. For one thread.
@@ -66,27 +32,32 @@ class alignas(64) FeatureCounts {
  public:
   FeatureCounts(FeatureKind kind, size_t labels) : kind_(kind), labels_(labels) {}
 
-  // For a feature that occurs `slot` positions after each of an entry's sightings.
-  void AddSeen(const OccurrenceIndex& sightings, Source source, size_t entry, size_t slot);
-  void AddTransition(const OccurrenceIndex& sightings, std::string_view prefix);
+  // For a feature that occurs `slot` places after each of some others.
+  void AddSeen(const OccurrenceIndex& index, Source source,
+               std::span<const OccurrenceIndex::Located> occurrences, size_t slot);
+  // For a key of some words, given a source for each slot of each word.
+  void AddSum(std::span<const Source> word_slots, Source source,
+              std::span<const OccurrenceIndex::Located> occurrences, size_t slot);
+  void AddTransition(const OccurrenceIndex& index, Source source);
   void AddInherited(Source source, std::span<const Tally> tallies);
   // Call after the last of those.
   void Seal();
 
-  std::deque<Source>& sources() { return sources_; }
+  std::vector<Source>& sources() { return sources_; }
 
  private:
-  static constexpr uint32_t kNoSlot = UINT32_MAX;
+  static constexpr uint32_t kNoTally = UINT32_MAX;
 
   void Begin();
-  void Count(const OccurrenceIndex& sightings, size_t at, float value, Source& source);
+  void Add(uint32_t outcome, float amount);
+  void Count(const OccurrenceIndex& index, size_t at, float value, Source& source);
   void End(Source source);
 
   const FeatureKind kind_;
   const size_t labels_;
-  std::vector<uint32_t> slot_of_;  // For each outcome, its tally in the source being made.
-  std::deque<Source> sources_;
-  Buffer<Tally> tallies_;
+  std::vector<uint32_t> tally_of_;  // For each outcome, in the source being made.
+  std::vector<Source> sources_;
+  std::vector<Tally> tallies_;
   size_t ended_tallies_ = 0;
 };
 

@@ -1,7 +1,6 @@
 #include "model/trainer/objective.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "model/core/denormals.h"
@@ -21,31 +20,63 @@ Objective::Objective(Problem& problem, std::span<const ExampleBatch> batches, do
     idlest.batches.push_back(&batch);
     idlest.places += batch.places();
   }
-  team.ParallelFor(shards_.size(), [this](size_t index) { FindTouched(shards_[index]); });
+  team.ParallelFor(shards_.size(), [this](size_t index) { FindTouched(index); });
 }
 
-// Most state features are rare, and so in few shards. A derivative of NaN marks what it reaches.
-void Objective::FindTouched(Shard& shard) {
+void Objective::EachWordPart(size_t shard, absl::FunctionRef<void(size_t)> visit) const {
+  for (size_t part = shard; part < problem_.word_rows().parts(); part += shards_.size())
+    visit(part);
+}
+
+// Most state features are rare, and so in few shards.
+void Objective::FindTouched(size_t index) {
+  Shard& shard = shards_[index];
   const Scorer& scorer = problem_.scorer();
   shard.gradient.assign(scorer.packed().size(), 0);
-  ScoreMatrix marks = scorer.layout().NewMatrix();
+  std::vector<uint8_t> is_touched(scorer.packed().size() / Row::kPairsAtOnce + 1);
+  const auto mark = [&](Row row) {
+    std::fill_n(&is_touched[row.begin / Row::kPairsAtOnce], row.size() / Row::kPairsAtOnce, 1);
+  };
   for (const ExampleBatch* batch : shard.batches) {
-    marks.Fill(batch->places(), NAN);
-    scorer.AddStateGradients(batch->hits, marks, shard.gradient.data());
+    for (const Hit& hit : batch->hits.loose) mark(hit.row);
+    for (const RowUses& use : batch->hits.uses) mark(use.row);
   }
+  EachWordPart(index, [&](size_t part) {
+    for (const Hit& hit : problem_.word_rows().HitsOf(part)) mark(hit.row);
+  });
   const size_t states = problem_.initial().states.weights.size();
-  shard.touched.resize(size() / 64 + 1);
+  shard.touched = VariableSet::None(size());
   for (size_t weight = 0; weight < size(); ++weight) {
     const uint32_t at = problem_.indexes().first[weight];
-    const bool is_touched =
-        at != WeightIndexes::kNowhere && (weight >= states || std::isnan(shard.gradient[at]));
-    shard.touched[weight / 64] |= uint64_t{is_touched} << weight % 64;
+    shard.touched.Add(weight, at != WeightIndexes::kNowhere &&
+                                  (weight >= states || is_touched[at / Row::kPairsAtOnce] != 0));
   }
-  std::fill(shard.gradient.begin(), shard.gradient.end(), 0.0F);
 }
 
 void Objective::RunShards(Wanted wanted) {
-  team_.ParallelFor(shards_.size(), [&](size_t index) { Run(shards_[index], wanted); });
+  const bool clears = has_leftovers_ && wanted != Wanted::kNarrowGradient;
+  has_leftovers_ = wanted == Wanted::kNarrowGradient;
+  team_.ParallelFor(shards_.size(), [&](size_t index) {
+    Shard& shard = shards_[index];
+    if (clears) {
+      std::fill(shard.gradient.begin(), shard.gradient.end(), 0.0F);
+      shard.pass.TakeTransitionDerivatives();
+    }
+    Run(shard, wanted);
+  });
+  const WordRows& words = problem_.word_rows();
+  if (words.parts() == 0) return;
+  team_.ParallelFor(shards_.size(), [&](size_t index) {
+    const FlushDenormals flush;
+    float* gradient = shards_[index].gradient.data();
+    EachWordPart(index, [&](size_t part) {
+      for (Shard& other : shards_) {
+        if (other.gradient.data() != gradient)
+          words.MoveGradients(part, other.gradient.data(), gradient);
+      }
+      words.SpreadGradients(part, problem_.scorer().packed().data(), gradient);
+    });
+  });
 }
 
 void Objective::Run(Shard& shard, Wanted wanted) {
@@ -56,6 +87,8 @@ void Objective::Run(Shard& shard, Wanted wanted) {
     AddRowGradients(scorer.packed().data(), hits, scorer.stride(), derivatives,
                     shard.gradient.data());
   };
+  const bool counts_all = wanted != Wanted::kNarrowGradient;
+  const LaneSteps steps{scorer.transitions(), is_sparse_ ? &*sparse_ : nullptr, counts_all};
   BatchPass& pass = shard.pass;
   double loss = 0;
   size_t unsettled_places = 0;
@@ -65,7 +98,7 @@ void Objective::Run(Shard& shard, Wanted wanted) {
     if (wanted == Wanted::kHessianProduct) {
       pass.ScoreDirection(packed_direction_.data());
     } else {
-      loss += pass.AddLogLoss(add_gradients);
+      loss += pass.AddLogLoss(steps, add_gradients);
     }
     for (const ExampleBatch::Member& member : batch.members) {
       if (wanted == Wanted::kHessianProduct) pass.AddLogLossCurvature(member, add_gradients);
@@ -73,15 +106,24 @@ void Objective::Run(Shard& shard, Wanted wanted) {
     }
     scorer.AddStateGradients(batch.hits, pass.state_derivatives(), shard.gradient.data());
     if ((unsettled_places += batch.places()) < kPlacesInFloatSum) continue;
-    pass.SettleTransitionDerivatives();
+    counts_all ? pass.SettleTransitionDerivatives()
+               : pass.SettleTransitionDerivatives(moving_transitions_);
     unsettled_places = 0;
   }
-  add_gradients(scorer.layout().transition_hits(), pass.TakeTransitionDerivatives());
+  const std::span<const Hit> transitions = scorer.layout().transition_hits();
+  if (counts_all) {
+    add_gradients(transitions, pass.TakeTransitionDerivatives());
+  } else {
+    for (const uint32_t offset : moving_transitions_) {
+      const float derivative = pass.TakeTransitionDerivative(offset);
+      for (const Hit& hit : transitions) shard.gradient[hit.row.begin + offset] += derivative;
+    }
+  }
   // Rounding can take a loss that is all but 0 below it.
   shard.loss = loss < 0 ? 0 : loss;
 }
 
-double Objective::Gather(std::span<const float> point, std::span<float> out) {
+double Objective::Gather(Wanted wanted, std::span<const float> point, std::span<float> out) {
   const WeightIndexes& indexes = problem_.indexes();
   const auto decay = static_cast<float>(2 * l2_);
   const std::vector<double> sums =
@@ -100,12 +142,10 @@ double Objective::Gather(std::span<const float> point, std::span<float> out) {
         }
         for (Shard& shard : shards_) {
           float* gradient = shard.gradient.data();
-          for (size_t first = begin; first < begin + count; first += 64) {
-            for (uint64_t bits = shard.touched[first / 64]; bits != 0; bits &= bits - 1) {
-              const size_t weight = first + std::countr_zero(bits);
-              out[weight] += std::exchange(gradient[indexes.first[weight]], 0);
-            }
-          }
+          const VariableSet& asked = wanted == Wanted::kNarrowGradient ? *moving_ : shard.touched;
+          shard.touched.EachShared(asked, begin, count, [&](size_t weight) {
+            out[weight] += std::exchange(gradient[indexes.first[weight]], 0);
+          });
         }
       });
   for (Shard& shard : shards_) {
@@ -115,12 +155,52 @@ double Objective::Gather(std::span<const float> point, std::span<float> out) {
   return sums[0];
 }
 
-double Objective::Evaluate(std::span<const float> weights, std::span<float> gradient) {
-  problem_.SetWeights(weights, team_);
-  RunShards(Wanted::kGradient);
-  double value = l2_ * Gather(weights, gradient);
+void Objective::Narrow(const VariableSet& moving) {
+  moving_ = &moving;
+  has_weights_ = false;
+  moving_transitions_.clear();
+  const auto note = [&](uint32_t at) {
+    if (const auto offset = problem_.TransitionAt(at)) moving_transitions_.push_back(*offset);
+  };
+  const size_t first =
+      problem_.initial().states.weights.size() / VariableSet::kBits * VariableSet::kBits;
+  moving.Each(first, size() - first,
+              [&](size_t weight) { note(problem_.indexes().first[weight]); });
+  for (const auto& [weight, at] : problem_.indexes().further) {
+    if (moving.Has(weight)) note(at);
+  }
+  std::ranges::sort(moving_transitions_);
+  moving_transitions_.erase(std::ranges::unique(moving_transitions_).begin(),
+                            moving_transitions_.end());
+}
+
+void Objective::SetWeights(std::span<const float> weights) {
+  const Transitions& transitions = problem_.scorer().transitions();
+  if (has_weights_) {
+    problem_.SetWeights(weights, *moving_, moving_transitions_, team_);
+  } else {
+    problem_.SetWeights(weights, team_);
+    has_weights_ = moving_ != nullptr;
+    if (has_weights_) sparse_ = SparseFactors::Create(transitions, moving_transitions_);
+  }
+  is_sparse_ = sparse_ && sparse_->Refresh(transitions);
+}
+
+double Objective::Differentiate(Wanted wanted, std::span<const float> weights,
+                                std::span<float> gradient) {
+  SetWeights(weights);
+  RunShards(wanted);
+  double value = l2_ * Gather(wanted, weights, gradient);
   for (const Shard& shard : shards_) value += shard.loss;
   return value;
+}
+
+double Objective::Evaluate(std::span<const float> weights, std::span<float> gradient) {
+  return Differentiate(Wanted::kGradient, weights, gradient);
+}
+
+double Objective::EvaluateNarrowly(std::span<const float> weights, std::span<float> gradient) {
+  return Differentiate(Wanted::kNarrowGradient, weights, gradient);
 }
 
 void Objective::MultiplyHessian(std::span<const float> direction, std::span<float> product) {
@@ -129,9 +209,9 @@ void Objective::MultiplyHessian(std::span<const float> direction, std::span<floa
     packed_direction_ = problem_.scorer().packed();
     std::replace(packed_direction_.begin(), packed_direction_.end(), kForbidden, 0.0F);
   }
-  problem_.Scatter(direction, packed_direction_.data(), team_);
+  problem_.PackDirection(direction, packed_direction_.data(), team_);
   RunShards(Wanted::kHessianProduct);
-  Gather(direction, product);
+  Gather(Wanted::kHessianProduct, direction, product);
 }
 
 // Counts only hint at the curvature. Once the model is roughly right, each state weight's can be
@@ -139,7 +219,7 @@ void Objective::MultiplyHessian(std::span<const float> direction, std::span<floa
 bool Objective::ImprovePreconditioner(std::span<float> diagonal, std::span<float> scratch) {
   if (!problem_.has_plain_features()) return false;
   RunShards(Wanted::kVariances);
-  Gather({}, scratch);
+  Gather(Wanted::kVariances, {}, scratch);
   problem_.MeasuredStepScales(l2_, scratch, diagonal);
   return true;
 }

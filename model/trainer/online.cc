@@ -66,6 +66,8 @@ class Online {
 
     pass.AddPath(member, right_, 1, std::ref(updater_));
     pass.AddPath(member, best_, -1, std::ref(updater_));
+    updater_.CollectTransitions(right_);
+    updater_.CollectTransitions(best_);
     const std::span<const uint32_t> touched = updater_.FinishGradient(batch);
     double spread = 0;
     for (const uint32_t weight : touched) {

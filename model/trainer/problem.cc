@@ -103,25 +103,37 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const
   CHAINTAG_ASSIGN(problem.scorer_, Scorer::Create(data.extractor, data.model.info, problem.initial_,
                                                   &problem.indexes_));
 
-  Buffer<Row> entry_rows;
-  entry_rows.reserve(data.examples.entries().size());
-  for (const Examples::Entry& entry : data.examples.entries()) {
-    entry_rows.push_back(
-        problem.scorer_.layout().index(data.extractor.groups()[entry.group].scope).Find(entry.key));
-  }
+  problem.packed_weights_ = VariableSet::None(problem.size());
+  for (size_t weight = 0; weight < problem.size(); ++weight)
+    problem.packed_weights_.Add(weight, problem.indexes_.first[weight] != WeightIndexes::kNowhere);
+
+  const Buffer<Examples::Entry>& entries = data.examples.entries();
+  Buffer<Row> entry_rows(entries.size());
+  ForEachBlock(team, entries.size(), [&](size_t begin, size_t count) {
+    const auto index_of = [&](size_t entry) -> const RowIndex& {
+      return problem.scorer_.layout().index(data.extractor.groups()[entries[entry].group].scope);
+    };
+    for (size_t entry = begin; entry < begin + count; ++entry)
+      __builtin_prefetch(index_of(entry).view().AddressOf(entries[entry].key), 0, 2);
+    for (size_t entry = begin; entry < begin + count; ++entry)
+      entry_rows[entry] = index_of(entry).Find(entries[entry].key);
+  });
   problem.scorer_.ReleaseIndexes();
+  const bool takes_batches =
+      options.algorithm == Algorithm::kLbfgs || options.algorithm == Algorithm::kNewton;
+  problem.word_rows_ =
+      WordRows(data.examples, entry_rows, takes_batches, team.size(), problem.scorer_);
   // A batch's scores should fit in the cache, and every thread should get many batches.
   constexpr size_t kScoresInBatch = 32768;
   const size_t places_in_batch = std::min(kScoresInBatch / problem.scorer_.stride(),
                                           data.training_positions / (16 * options.threads)) +
                                  1;
-  const bool takes_batches =
-      options.algorithm == Algorithm::kLbfgs || options.algorithm == Algorithm::kNewton;
   problem.training_ =
       problem.MakeBatches(order, takes_batches ? places_in_batch : 0, entry_rows, team);
   problem.has_plain_features_ = ArePlain(problem.training_);
   problem.held_out_ =
       problem.MakeBatches(LongestFirst(data.examples, held_out), places_in_batch, entry_rows, team);
+  problem.word_rows_.Seal();
   for (const std::vector<ExampleBatch>* batches : {&problem.training_, &problem.held_out_}) {
     for (const ExampleBatch& batch : *batches) {
       if (batch.places() * problem.scorer_.stride() <= INT32_MAX) continue;
@@ -178,6 +190,8 @@ void Problem::FindHits(std::span<const Row> entry_rows, bool is_alone, ExampleBa
     if (!member.is_partial)
       std::copy_n(data_->examples.LabelsAt(example, 0).data(), example.length,
                   &batch.labels[member.first]);
+    word_rows_.AddHits(data_->examples, example, member.first - hits.layout.margin, entry_rows,
+                       hits.loose);
     for (size_t i = 0; i < example.occurrences.size(); ++i) {
       const auto [entry, position, value] = example.occurrences[i];
       const Row row = entry_rows[entry];
@@ -188,7 +202,8 @@ void Problem::FindHits(std::span<const Row> entry_rows, bool is_alone, ExampleBa
   }
   scorer_.layout().AddBoundaryHits(hits);
   if (data_->extractor.has_edge_keys()) hits.SetEdges(edge_hits);
-  if (!is_alone) hits.MakeStrands(scorer_.stride());
+  if (!is_alone) return hits.MakeStrands(scorer_.stride());
+  hits.loose.shrink_to_fit();
 }
 
 // The inverse of a weight's own curvature would be Newton's step if weights were independent. But
@@ -224,14 +239,21 @@ void Problem::MeasuredStepScales(double l2, std::span<const float> variances,
   }
 }
 
-void Problem::Scatter(std::span<const float> weights, float* packed, ThreadTeam& team) const {
+template <class Value>
+void Problem::Pack(const VariableSet& weights, const Value& value, float* packed,
+                   ThreadTeam& team) const {
   ForEachBlock(team, size(), [&](size_t begin, size_t count) {
-    for (size_t weight = begin; weight < begin + count; ++weight) {
-      if (indexes_.first[weight] != WeightIndexes::kNowhere)
-        packed[indexes_.first[weight]] = weights[weight];
-    }
+    weights.EachShared(packed_weights_, begin, count,
+                       [&](size_t weight) { packed[indexes_.first[weight]] = value(weight); });
   });
-  for (const auto& [weight, at] : indexes_.further) packed[at] = weights[weight];
+  for (const auto& [weight, at] : indexes_.further) packed[at] = value(weight);
+  team.ParallelFor(word_rows_.parts(), [&](size_t part) { word_rows_.Sum(part, packed); });
+}
+
+void Problem::PackDirection(std::span<const float> direction, float* packed,
+                            ThreadTeam& team) const {
+  Pack(
+      packed_weights_, [&](size_t weight) { return direction[weight]; }, packed, team);
 }
 
 Buffer<float> Problem::PointOf(const Weights& weights) const {
@@ -249,16 +271,16 @@ Weights Problem::WeightsAt(std::span<const float> point, float temperature) cons
 }
 
 void Problem::SetWeights(std::span<const float> point, ThreadTeam& team) {
-  if (!anchor_.empty()) {
-    anchored_.resize(size());
-    ForEachBlock(team, size(), [&](size_t begin, size_t count) {
-      std::transform(&point[begin], &point[begin] + count, &anchor_[begin], &anchored_[begin],
-                     std::plus<>());
-    });
-    point = anchored_;
-  }
-  Scatter(point, scorer_.mutable_packed(), team);
+  SetWeights(point, packed_weights_, {}, team);
   scorer_.RefreshTransitions();
+}
+
+void Problem::SetWeights(std::span<const float> point, const VariableSet& changed,
+                         std::span<const uint32_t> offsets, ThreadTeam& team) {
+  Pack(
+      changed, [&](size_t weight) { return WeightAt(point, weight); }, scorer_.mutable_packed(),
+      team);
+  for (const uint32_t offset : offsets) scorer_.RefreshTransition(offset);
 }
 
 }  // namespace chaintag

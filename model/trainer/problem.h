@@ -5,8 +5,9 @@
 
 #include "model/core/thread_team.h"
 #include "model/dataset/training_data.h"
-#include "model/scoring/scorer.h"
+#include "model/optimize/variable_set.h"
 #include "model/trainer/train.h"
+#include "model/trainer/word_rows.h"
 
 namespace chaintag {
 
@@ -38,6 +39,7 @@ class Problem {
   const TrainingData& data() const { return *data_; }
   const Scorer& scorer() const { return scorer_; }
   const WeightIndexes& indexes() const { return indexes_; }
+  const WordRows& word_rows() const { return word_rows_; }
   // With an optimiser that takes one example at a time, each training batch has one.
   const std::vector<ExampleBatch>& training() const { return training_; }
   const std::vector<ExampleBatch>& held_out() const { return held_out_; }
@@ -70,11 +72,23 @@ class Problem {
 
   // Makes the scorer use the weights at this point.
   void SetWeights(std::span<const float> point, ThreadTeam& team);
-  // Writes weights to another array that is laid out like the packed weights.
-  void Scatter(std::span<const float> weights, float* packed, ThreadTeam& team) const;
+  // The same, where only some weights and the transitions at some offsets have changed.
+  void SetWeights(std::span<const float> point, const VariableSet& changed,
+                  std::span<const uint32_t> offsets, ThreadTeam& team);
+  // Writes a direction to another array that is laid out like the packed weights.
+  void PackDirection(std::span<const float> direction, float* packed, ThreadTeam& team) const;
+  // Where in the matrix of transitions a packed weight belongs, if it does.
+  std::optional<uint32_t> TransitionAt(uint32_t at) const {
+    for (const Hit& hit : scorer_.layout().transition_hits()) {
+      if (at - hit.row.begin < hit.row.shape) return at - hit.row.begin;
+    }
+    return std::nullopt;
+  }
   Scorer& mutable_scorer() { return scorer_; }
 
  private:
+  template <class Value>
+  void Pack(const VariableSet& weights, const Value& value, float* packed, ThreadTeam& team) const;
   std::vector<ExampleBatch> MakeBatches(std::span<const size_t> indexes, size_t places_in_batch,
                                         std::span<const Row> entry_rows, ThreadTeam& team) const;
   void FindHits(std::span<const Row> entry_rows, bool is_alone, ExampleBatch& batch) const;
@@ -83,9 +97,10 @@ class Problem {
   Weights initial_;
   Buffer<float> anchor_;
   Buffer<float> stiffness_;
-  Buffer<float> anchored_;  // Scratch.
   Scorer scorer_;
   WeightIndexes indexes_;
+  VariableSet packed_weights_;  // Those that some row reads.
+  WordRows word_rows_;
   Buffer<float> variances_;
   Buffer<float> inverse_mean_squares_;
   std::vector<ExampleBatch> training_;

@@ -74,7 +74,8 @@ class Sgd {
     for (const ExampleBatch* batch : updater_.Shuffle()) {
       ++now;
       updater_.pass().Score(*batch);
-      updater_.pass().AddLogLoss(std::ref(updater_));
+      updater_.pass().AddLogLoss({problem_.scorer().transitions()}, std::ref(updater_));
+      updater_.CollectTransitions();
       for (const uint32_t weight : updater_.FinishGradient(*batch))
         Update(weight, updater_.Gradient(weight), now);
       updater_.Apply(weights_);

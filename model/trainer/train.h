@@ -40,8 +40,9 @@ struct TrainOptions : DatasetOptions {
   std::optional<double> l1;
   std::optional<double> l2;
   std::optional<size_t> max_iterations;
-  double tolerance = 1e-4;  // How close to its minimum the objective must be, relatively.
-  size_t patience = 0;      // If not 0, stop after this many checks on dev with no gain.
+  // How close to its minimum the objective must be, relatively.
+  std::optional<double> tolerance;
+  size_t patience = 0;  // If not 0, stop after this many checks on dev with no gain.
 };
 
 struct Checkpoint;

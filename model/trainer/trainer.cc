@@ -52,6 +52,7 @@ class Job {
         hooks_(hooks),
         resumed_(resumed),
         penalty_(ChoosePenalty(options, data, init)),
+        tolerance_(ChooseTolerance(options, data)),
         team_(options.threads) {}
 
   absl::StatusOr<Trained> Run() {
@@ -75,7 +76,7 @@ class Job {
       options_.log.Info("training {} for {} by {} on {}", Counted(problem.size(), "weight"),
                         Counted(data_.model.info.labels.size(), "label"),
                         NameOf(options_.algorithm), Counted(options_.threads, "thread"));
-      CHAINTAG_ASSIGN(Optimum optimum, Fit(problem, Stage::kFinal, options_.tolerance));
+      CHAINTAG_ASSIGN(Optimum optimum, Fit(problem, Stage::kFinal, tolerance_));
       if (!best_.point.empty()) {
         optimum.point = std::move(best_.point);
         optimum.objective = best_.objective;
@@ -155,8 +156,7 @@ class Job {
     CHAINTAG_ASSIGN(Problem problem, PoseProblem(data_, split, options_, init_, hooks_, team_));
     // An earlier model may have seen the tenth, which could only make it surer than it should be.
     least_temperature_ = init_ != nullptr ? 1 : 0;
-    CHAINTAG_ASSIGN(const Optimum optimum,
-                    Fit(problem, Stage::kRehearsal, kRoughly * options_.tolerance));
+    CHAINTAG_ASSIGN(const Optimum optimum, Fit(problem, Stage::kRehearsal, kRoughly * tolerance_));
     Adjust(problem, optimum.point);
     if (!FitsLikelihood(options_.algorithm) || init_ != nullptr) return std::nullopt;
     return ModelOf(problem, optimum.point);
@@ -271,7 +271,7 @@ class Job {
                 {"objective", trained.objective},
                 {"stopped", trained.reason}};
     if (FitsLikelihood(options_.algorithm)) {
-      origin.update({{"l1", penalty_.l1}, {"l2", penalty_.l2}, {"tolerance", options_.tolerance}});
+      origin.update({{"l1", penalty_.l1}, {"l2", penalty_.l2}, {"tolerance", tolerance_}});
     } else {
       origin["temperature"] = adjustment_.temperature;
     }
@@ -286,6 +286,7 @@ class Job {
   const TrainHooks& hooks_;
   const Resumption* resumed_;
   const Penalty penalty_;
+  const double tolerance_;
   ThreadTeam team_;
   std::optional<Label> outside_;  // Set if its bias is to be fitted.
   Adjustment adjustment_;
@@ -318,6 +319,10 @@ Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, con
   if (!FitsLikelihood(options.algorithm)) return {};
   return {options.l1.value_or(options.algorithm == Algorithm::kLbfgs ? usual.l1 : 0),
           options.l2.value_or(usual.l2)};
+}
+
+double ChooseTolerance(const TrainOptions& options, const TrainingData& /*data*/) {
+  return options.tolerance.value_or(1e-4);
 }
 
 absl::StatusOr<Trained> Train(TrainingData& data, const TrainOptions& options, const Model* init,

@@ -32,6 +32,8 @@ absl::Status CheckTrainOptions(const TrainOptions& options);
 // The user's, and for the rest what suits the features.
 Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, const Model* init);
 
+double ChooseTolerance(const TrainOptions& options, const TrainingData& data);
+
 // Trains on `data`, which was read with the same options and `init`, and uses up its features.
 absl::StatusOr<Trained> Train(TrainingData& data, const TrainOptions& options, const Model* init,
                               const TrainHooks& hooks, const Resumption* resumed = nullptr);

@@ -64,8 +64,8 @@ absl::StatusOr<Tuning> Tune(const TrainingData& data, const TrainOptions& option
         if (hooks.progress) hooks.progress({stage, iteration, objective});
         return hooks.IsInterrupted() ? std::optional<std::string>("interrupted") : std::nullopt;
       };
-      weights = Optimize({{trial.penalty.l1, kRoughly * options.tolerance, IterationLimit(options),
-                           team, monitor},
+      weights = Optimize({{trial.penalty.l1, kRoughly * ChooseTolerance(options, data),
+                           IterationLimit(options), team, monitor},
                           problem,
                           options.algorithm,
                           trial.penalty.l2},

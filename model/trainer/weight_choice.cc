@@ -5,6 +5,7 @@
 
 #include "model/core/limits.h"
 #include "model/core/system.h"
+#include "model/dataset/memory_guard.h"
 #include "model/lattice/lattice.h"
 #include "model/trainer/algorithms.h"
 #include "model/trainer/feature_counts.h"
@@ -12,100 +13,135 @@
 namespace chaintag {
 namespace {
 
+// A weight that is about to be made.
+struct Candidate {
+  uint32_t outcome;
+  float count;
+  float initial;
+};
+
 class TableChooser {
  public:
   TableChooser(FeatureKind kind, const TrainingData& data, const TrainOptions& options,
-               const OccurrenceIndex& sightings, const Model* init, ThreadTeam& team)
+               const OccurrenceIndex& index, const Model* init, ThreadTeam& team)
       : kind_(kind),
         data_(data),
         options_(options),
+        init_(init),
         labels_(data.model.info.labels.size()),
         outcomes_(kind == FeatureKind::kState ? labels_ : labels_ * labels_),
         old_labels_(init != nullptr ? init->info.labels.size() : 0),
         has_old_lines_(init != nullptr && init->features.text == data.model.features.text) {
-    AddTransitions(sightings);
-    AddEntries(sightings, team);
+    for (const Group& group : data_.extractor.groups()) {
+      first_prefixes_.push_back(prefixes_.size());
+      for (const GroupMember& member : group.members) {
+        if (group.kind == kind_) prefixes_.push_back(member.prefix);
+      }
+    }
+    const bool shares_names = init != nullptr || PrefixesOverlap();
+    AddTransitions(index);
+    if (kind_ == FeatureKind::kState || data.extractor.has_edge_keys()) AddEntries(index, team);
     if (init != nullptr) AddInherited(*init);
-    if (init != nullptr || PrefixesOverlap()) LinkSameNames();
+    if (shares_names) LinkSameNames();
+    EachFeature([&](const Source& first, const Source& sum) {
+      ++feature_count_;
+      weight_count_ += HasAll(sum) ? outcomes_ : sum.tally_count;
+      body_bytes_ += BodyOf(first).size();
+    });
   }
 
   // At most this many.
-  size_t WeightCount() {
-    size_t count = 0;
-    EachFeature(
-        [&](const Source& feature) { count += HasAll(feature) ? outcomes_ : merged_.size(); });
-    return count;
-  }
+  size_t weight_count() const { return weight_count_; }
 
-  FeatureTable Build(Buffer<WeightUse>& uses) {
+  FeatureTable Build(Buffer<WeightUse>& uses) && {
     FeatureTableBuilder builder;
-    EachFeature([&](const Source& feature) {
-      const float mean_square = feature.squares > 0 ? feature.squares / feature.weighted : 1;
-      const auto add = [&](const Tally& tally) {
-        builder.AddWeight(tally.outcome, tally.initial);
-        const bool has_old_labels =
-            tally.outcome % labels_ < old_labels_ && tally.outcome / labels_ < old_labels_;
-        uses.push_back({tally.count, feature.weighted, mean_square,
-                        has_old_labels && (feature.is_inherited || has_old_lines_)});
+    builder.Reserve(feature_count_, weight_count_, body_bytes_);
+    std::vector<Candidate> candidates;
+    EachFeature([&](const Source& first, const Source& sum) {
+      const float mean_square = sum.squares > 0 ? sum.squares / sum.weighted : 1;
+      const bool had_feature = sum.is_inherited || has_old_lines_;
+      const auto add = [&](const Candidate& weight) {
+        builder.AddWeight(weight.outcome, weight.initial);
+        uses.push_back({weight.count, sum.weighted, mean_square,
+                        had_feature && weight.outcome % labels_ < old_labels_ &&
+                            weight.outcome / labels_ < old_labels_});
       };
-      if (HasAll(feature)) {
-        auto tally = merged_.begin();
+      Merge(first, candidates);
+      if (HasAll(sum)) {
+        auto next = candidates.begin();
         for (uint32_t outcome = 0; outcome < outcomes_; ++outcome) {
-          add(tally != merged_.end() && tally->outcome == outcome ? *tally++
-                                                                  : Tally{outcome, 0, 0});
+          add(next != candidates.end() && next->outcome == outcome ? *next++
+                                                                   : Candidate{outcome, 0, 0});
         }
       } else {
-        std::for_each(merged_.begin(), merged_.end(), add);
+        std::for_each(candidates.begin(), candidates.end(), add);
       }
-      builder.EndFeature(feature.prefix, feature.body);
+      builder.EndFeature(prefixes_[first.prefix], BodyOf(first));
     });
+    counts_.clear();
     return std::move(builder).Build();
   }
 
  private:
   FeatureCounts& NewCounts() { return counts_.emplace_back(kind_, labels_); }
 
+  std::string_view BodyOf(const Source& source) const {
+    if (source.is_transition) return "";
+    return source.is_inherited ? init_->weights.Table(kind_).bodies[source.body]
+                               : data_.examples.BodyOf(source.body);
+  }
+
   bool HasAll(const Source& feature) const {
     return feature.is_transition ||
            (options_.weights == WeightSet::kAll && feature.occurrences != 0);
   }
 
-  void AddTransitions(const OccurrenceIndex& sightings) {
+  void AddTransitions(const OccurrenceIndex& index) {
     FeatureCounts& counts = NewCounts();
-    for (const Group& group : data_.extractor.groups()) {
+    for (size_t number = 0; const Group& group : data_.extractor.groups()) {
       if (group.kind == kind_ && group.role == Group::Role::kTransition)
-        counts.AddTransition(sightings, group.members[0].prefix);
+        counts.AddTransition(index, {.prefix = first_prefixes_[number]});
+      ++number;
     }
     counts.Seal();
   }
 
-  // The commonest come first, so that their rows end up together in the cache. Rare ones follow in
-  // the order in which a pass meets them.
-  void AddEntries(const OccurrenceIndex& sightings, ThreadTeam& team) {
-    const auto& entries = data_.examples.entries();
-    const std::vector<Group>& groups = data_.extractor.groups();
-    std::vector<std::tuple<int32_t, uint32_t, uint32_t>> order;
-    for (uint32_t entry = 0; entry < entries.size(); ++entry) {
-      const auto seen = sightings.Of(entry);
-      if (groups[entries[entry].group].kind == kind_ && !seen.empty())
-        order.emplace_back(-std::ssize(seen), seen[0].place, entry);
+  void AddEntries(const OccurrenceIndex& index, ThreadTeam& team) {
+    FeatureCounts word_slots(kind_, labels_);
+    for (size_t word = 0; kind_ == FeatureKind::kState && word < index.words().size(); ++word) {
+      for (size_t slot = 0; slot < index.words()[word].width; ++slot)
+        word_slots.AddSeen(index, {}, index.OfWord(word), slot);
     }
-    std::sort(order.begin(), order.end());
-    // The runs grow longer as their entries grow rarer, which about evens their work.
+    word_slots.Seal();
+
+    constexpr size_t kOccurrencesInRun = 1 << 15;
     std::vector<size_t> starts{0};
-    while (starts.back() < order.size())
-      starts.push_back(std::min(order.size(), starts.back() + starts.back() / 2 + 16));
-    const size_t first = counts_.size();
-    for (size_t run = 1; run < starts.size(); ++run) NewCounts();
+    const std::span<const uint32_t> entries = index.entries();
+    for (size_t end = 1, occurrences = 0; end <= entries.size(); ++end) {
+      occurrences += index.OfEntry(entries[end - 1]).size();
+      if (occurrences < kOccurrencesInRun && end != entries.size()) continue;
+      starts.push_back(end);
+      occurrences = 0;
+      NewCounts();
+    }
+    const auto runs = counts_.end() - std::ssize(starts) + 1;
     team.ParallelFor(starts.size() - 1, [&](size_t run) {
-      for (size_t index = starts[run]; index < starts[run + 1]; ++index) {
-        const uint32_t entry = std::get<2>(order[index]);
-        for (const GroupMember& member : groups[entries[entry].group].members)
-          counts_[first + run].AddSeen(
-              sightings, {.prefix = member.prefix, .body = data_.examples.BodyOf(entry)}, entry,
-              member.slot);
+      FeatureCounts& counts = runs[static_cast<ptrdiff_t>(run)];
+      for (const uint32_t entry : entries.subspan(starts[run], starts[run + 1] - starts[run])) {
+        const uint32_t number = data_.examples.entries()[entry].group;
+        const Group& group = data_.extractor.groups()[number];
+        if (group.kind != kind_) continue;
+        for (uint16_t prefix = first_prefixes_[number]; const GroupMember& member : group.members) {
+          const Source source{.body = entry, .prefix = prefix++};
+          if (group.scope == Scope::kWord) {
+            counts.AddSum(word_slots.sources(), source, index.OfEntry(entry), member.slot);
+          } else {
+            counts.AddSeen(index, source, index.OfEntry(entry), member.slot);
+          }
+          if (counts.sources().back().occurrences == 0) counts.sources().pop_back();
+        }
       }
-      counts_[first + run].Seal();
+      counts.Seal();
     });
   }
 
@@ -114,40 +150,34 @@ class TableChooser {
   void AddInherited(const Model& init) {
     FeatureCounts& counts = NewCounts();
     const FeatureTable& table = init.weights.Table(kind_);
-    const std::vector<std::string_view> prefixes = Prefixes();
+    const size_t own_prefixes = prefixes_.size();
+    for (size_t prefix = 0; prefix < table.prefixes.size(); ++prefix)
+      prefixes_.push_back(table.prefixes[prefix]);
+    std::vector<Tally> tallies;
     for (size_t feature = 0; feature < table.size(); ++feature) {
       const std::string name = table.Name(feature);
-      if (std::none_of(prefixes.begin(), prefixes.end(),
-                       [&](std::string_view prefix) { return name.starts_with(prefix); }))
+      if (std::ranges::none_of(std::span(prefixes_).first(own_prefixes),
+                               [&](std::string_view prefix) { return name.starts_with(prefix); }))
         continue;
-      merged_.clear();
+      tallies.clear();
       for (size_t weight = table.Begin(feature); weight < table.End(feature); ++weight) {
         const uint32_t outcome = table.Outcome(feature, weight);
-        merged_.push_back(
-            {static_cast<uint32_t>(outcome / old_labels_ * labels_ + outcome % old_labels_), 0,
+        tallies.push_back(
+            {static_cast<uint32_t>(outcome / old_labels_ * labels_ + outcome % old_labels_),
              table.weights[weight]});
       }
-      counts.AddInherited({.prefix = table.prefixes[table.entries[feature].prefix],
-                           .body = table.bodies[table.entries[feature].body]},
-                          merged_);
+      counts.AddInherited(
+          {.body = table.entries[feature].body,
+           .prefix = static_cast<uint16_t>(own_prefixes + table.entries[feature].prefix)},
+          tallies);
     }
     counts.Seal();
   }
 
-  std::vector<std::string_view> Prefixes() const {
-    std::vector<std::string_view> prefixes;
-    for (const Group& group : data_.extractor.groups()) {
-      for (const GroupMember& member : group.members) {
-        if (group.kind == kind_) prefixes.push_back(member.prefix);
-      }
-    }
-    std::sort(prefixes.begin(), prefixes.end());
-    return prefixes;
-  }
-
   // Only then can two lines expand to the same name.
   bool PrefixesOverlap() const {
-    const std::vector<std::string_view> prefixes = Prefixes();
+    std::vector<std::string_view> prefixes = prefixes_;
+    std::sort(prefixes.begin(), prefixes.end());
     return std::adjacent_find(prefixes.begin(), prefixes.end(),
                               [](std::string_view a, std::string_view b) {
                                 return b.starts_with(a);
@@ -166,59 +196,68 @@ class TableChooser {
     absl::flat_hash_map<uint64_t, Source*> last_named;
     last_named.reserve(count);
     EachSource([&](Source& source) {
-      const auto [last, is_new] =
-          last_named.try_emplace(NameId(HashText(source.prefix), HashText(source.body)), &source);
+      const auto [last, is_new] = last_named.try_emplace(
+          NameId(HashText(prefixes_[source.prefix]), HashText(BodyOf(source))), &source);
       source.is_first = is_new;
       if (!is_new) std::exchange(last->second, &source)->next = &source;
     });
   }
 
-  // Calls `visit` with the sum of each kept feature's sources, and its tallies in `merged_`.
+  // Calls `visit` with each kept feature's first source, and the sum of all its sources.
   template <class Visit>
   void EachFeature(const Visit& visit) {
     EachSource([&](const Source& first) {
       if (!first.is_first) return;
-      Source sum{.prefix = first.prefix, .body = first.body};
-      merged_.clear();
-      for (const Source* source = &first; source != nullptr; source = source->next) {
-        merged_.insert(merged_.end(), source->tallies, source->tallies + source->tally_count);
+      Source sum = first;
+      for (const Source* source = first.next; source != nullptr; source = source->next) {
+        sum.tally_count += source->tally_count;
         sum.occurrences += source->occurrences;
         sum.weighted += source->weighted;
         sum.squares += source->squares;
         sum.is_inherited |= source->is_inherited;
         sum.is_transition |= source->is_transition;
       }
-      if (sum.occurrences < options_.min_count && !sum.is_inherited && !sum.is_transition) return;
-      SumEqualOutcomes();
-      visit(sum);
+      if (sum.occurrences >= options_.min_count || sum.is_inherited || sum.is_transition)
+        visit(first, sum);
     });
   }
 
-  void SumEqualOutcomes() {
-    if (merged_.size() < 2) return;
-    std::sort(merged_.begin(), merged_.end(),
-              [](const Tally& a, const Tally& b) { return a.outcome < b.outcome; });
+  // One candidate for each outcome that any source of a feature has.
+  static void Merge(const Source& first, std::vector<Candidate>& merged) {
+    merged.clear();
+    for (const Source* source = &first; source != nullptr; source = source->next) {
+      for (const auto [outcome, amount] : std::span(source->tallies, source->tally_count))
+        merged.push_back(source->is_inherited ? Candidate{outcome, 0, amount}
+                                              : Candidate{outcome, amount, 0});
+    }
+    if (first.next == nullptr || merged.empty()) return;
+    std::ranges::stable_sort(merged, {}, &Candidate::outcome);
     size_t last = 0;
-    for (size_t i = 1; i < merged_.size(); ++i) {
-      if (merged_[i].outcome != merged_[last].outcome) {
-        merged_[++last] = merged_[i];
+    for (size_t i = 1; i < merged.size(); ++i) {
+      if (merged[i].outcome != merged[last].outcome) {
+        merged[++last] = merged[i];
       } else {
-        merged_[last].count += merged_[i].count;
-        merged_[last].initial += merged_[i].initial;
+        merged[last].count += merged[i].count;
+        merged[last].initial += merged[i].initial;
       }
     }
-    merged_.resize(last + 1);
+    merged.resize(last + 1);
   }
 
   const FeatureKind kind_;
   const TrainingData& data_;
   const TrainOptions& options_;
+  const Model* const init_;
   const size_t labels_;
   const size_t outcomes_;
   const size_t old_labels_;
   const bool has_old_lines_;
+  std::vector<std::string_view> prefixes_;  // Of the template's lines, then the earlier model's.
+  std::vector<uint16_t> first_prefixes_;    // For each group.
   std::deque<FeatureCounts> counts_;
-  std::vector<Tally> merged_;
+  size_t feature_count_ = 0;
+  size_t weight_count_ = 0;
+  size_t body_bytes_ = 0;
 };
 
 absl::Status CheckMemory(const TrainingData& data, const TrainOptions& options, size_t weights,
@@ -271,19 +310,22 @@ absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data,
                              kMaxNameBytes)
     return TooManyNameBytes();
   CHAINTAG_TRY(MemoryGuard(options).Check(data.examples.BytesToCount()));
-  std::optional<OccurrenceIndex> sightings(std::in_place, data, training);
-  TableChooser states(FeatureKind::kState, data, options, *sightings, init, team);
-  TableChooser edges(FeatureKind::kEdge, data, options, *sightings, init, team);
-  const size_t count = states.WeightCount() + edges.WeightCount() + (dimension + 2) * labels;
-  CHAINTAG_TRY(CheckMemory(data, options, count, sightings->sightings.size(), init != nullptr));
-  // Only counting needs them, and what follows is when memory peaks.
-  sightings.reset();
+  if (init != nullptr && std::max(init->weights.states.prefixes.size(),
+                                  init->weights.edges.prefixes.size()) > kMaxPrefixes)
+    return TooLarge("--init: its names have over {} prefixes", kMaxPrefixes);
+  std::optional<OccurrenceIndex> index(std::in_place, data, training);
+  TableChooser states(FeatureKind::kState, data, options, *index, init, team);
+  TableChooser edges(FeatureKind::kEdge, data, options, *index, init, team);
+  const size_t count = states.weight_count() + edges.weight_count() + (dimension + 2) * labels;
+  const size_t hits = index->size();
+  index.reset();
+  CHAINTAG_TRY(CheckMemory(data, options, count, hits, init != nullptr));
 
   ChosenWeights chosen{data.model.weights, {}};
   chosen.uses.reserve(count);
   Weights& weights = chosen.weights;
-  weights.states = states.Build(chosen.uses);
-  weights.edges = edges.Build(chosen.uses);
+  weights.states = std::move(states).Build(chosen.uses);
+  weights.edges = std::move(edges).Build(chosen.uses);
   const Weights& inherited = init != nullptr ? init->weights : data.model.weights;
   weights.start = DenseWeights(options.start_stop ? 1 : 0, labels, inherited.start);
   weights.stop = DenseWeights(options.start_stop ? 1 : 0, labels, inherited.stop);

@@ -138,7 +138,7 @@ bool ExpectAgreementInLanes(const std::vector<Chain>& chains) {
   }
   const Transitions& transitions = *built[0].lattice.transitions;
   std::vector<float> edges(transitions.matrix_size());
-  const std::optional<double> total = LanePass().Run(transitions, lanes, edges.data());
+  const std::optional<double> total = LanePass().Run({transitions}, lanes, edges.data());
   if (!total) {
     EXPECT_THAT(edges, testing::Each(0));
     return false;

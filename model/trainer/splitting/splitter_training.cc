@@ -1,6 +1,7 @@
 #include "model/trainer/splitting/splitter_training.h"
 
 #include "model/dataset/data_builder.h"
+#include "model/dataset/memory_guard.h"
 #include "model/tagger/sentences.h"
 #include "model/text/passages.h"
 #include "model/trainer/splitting/made_up_texts.h"

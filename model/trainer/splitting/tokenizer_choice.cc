@@ -1,6 +1,9 @@
 #include "model/trainer/splitting/tokenizer_choice.h"
 
+#include <unicode/uchar.h>
+
 #include <absl/strings/ascii.h>
+#include "model/core/text.h"
 #include "model/eval/evaluation.h"
 #include "model/text/alignment.h"
 #include "model/text/typing.h"
