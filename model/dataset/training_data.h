@@ -32,6 +32,7 @@ struct TrainingData {
 struct Split {
   std::vector<size_t> training;
   std::vector<size_t> held_out;
+  bool is_rehearsal = false;  // Whether those held out will be trained on afterwards.
 
   // The training examples, with one of so many folds held out.
   static Split OffFold(const TrainingData& data, size_t fold, size_t folds);

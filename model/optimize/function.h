@@ -23,11 +23,13 @@ class Function {
   virtual void MultiplyHessian(std::span<const float> direction, std::span<float> product) = 0;
 
   // A guess at the diagonal of the inverse Hessian, up to a factor. A variable with 0 never moves.
-  virtual Buffer<float> Preconditioner() const = 0;
+  virtual Buffer<float> Preconditioner(bool has_l1) const = 0;
   // Returns whether it has a better one, near the point last evaluated. `scratch` is as large.
   virtual bool ImprovePreconditioner(std::span<float> /*diagonal*/, std::span<float> /*scratch*/) {
     return false;
   }
+  // With L1: a slope that is no reason for a variable to leave 0 in the first iterations.
+  virtual float SlightSlope() const { return 0; }
   // In any direction and at any point. It bounds what is left to gain, if it is above 0.
   virtual double LeastCurvature() const { return 0; }
 

@@ -24,54 +24,43 @@ class Lbfgs {
   void Run() {
     constexpr size_t kWindow = 6;
     constexpr size_t kRoughlyRight = 12;
-    Convergence convergence(search_.tolerance, l1_ > 0 ? Knob("WIN", 2 * kWindow) : kWindow);
+    constexpr size_t kStepsBetweenChecks = 8;
+    Convergence convergence(search_.tolerance, l1_ > 0 ? 2 * kWindow : kWindow);
     Begin();
-    for (size_t taken = 0;; ++taken) {
-      const bool checks = l1_ > 0 && taken + 1 >= next_check_;
+    bool may_stop = false;
+    for (size_t steps = 1;; ++steps) {
+      const bool checks = l1_ > 0 && (may_stop || steps % kStepsBetweenChecks == 0);
       while (!SearchLine(checks)) {
-        if (!Recover()) {
-          state_.reason = kNoFurtherProgress;
-          return End();
-        }
+        if (Recover()) continue;
+        state_.reason = kNoFurtherProgress;
+        return End();
       }
       // With L1 a better preconditioner gains nothing.
-      if (taken == kRoughlyRight && l1_ == 0 &&
+      if (steps == kRoughlyRight + 1 && l1_ == 0 &&
           function_.ImprovePreconditioner(diagonal_, direction_))
         pairs_.clear();
       Measure(true);
-      const bool has_checked = l1_ == 0 || (checks && !Check(Knob("KEEP", 1) * l1_));
-      if (checks) next_check_ = taken + 1 + Knob("EVERY", 8);
-      if (getenv("TRACE"))
-        fmt::print(stderr, "it {} obj {:.2f} set {} nz {} evals {}\n", state_.iterations + 1,
-                   state_.objective, size_, size_ - std::count(point_.begin(), point_.end(), 0.0F),
-                   evals_);
+      const bool is_complete = l1_ == 0 || (checks && !Check(may_stop) && threshold_ == l1_);
       if (!FinishIteration(search_, state_, l1_ > 0 ? state_.point : point_)) return End();
-      if (!convergence.Reached(state_, MostLeftToGain())) continue;
-      if (has_checked) return End();
+      may_stop = convergence.Reached(state_, MostLeftToGain());
+      if (may_stop && is_complete) return End();
       state_.reason.clear();
-      next_check_ = 0;
     }
   }
 
  private:
-  static double Knob(const char* name, double usual) {
-    return getenv(name) ? atof(getenv(name)) : usual;
-  }
-  size_t evals_ = 0;
-
   void Begin() {
     if (l1_ > 0) {
       working_set_.emplace(function_, state_.point, search_.team);
       working_set_->Read(point_, gradient_, diagonal_);
     } else {
       point_ = std::move(state_.point);
-      diagonal_ = function_.Preconditioner();
+      diagonal_ = function_.Preconditioner(false);
     }
     Resize();
     state_.objective = Evaluate(true) + Move(point_, 0, point_).penalty;
     Measure(false);
-    if (l1_ > 0) Check(Knob("FIRST", 1) * l1_);
-    next_check_ = Knob("SECOND", 8);
+    if (l1_ > 0) Check(false);
   }
 
   void End() {
@@ -86,16 +75,19 @@ class Lbfgs {
   }
 
   double Evaluate(bool checks) {
-    ++evals_;
     return l1_ > 0 ? working_set_->Evaluate(point_, gradient_, checks)
                    : function_.Evaluate(point_, gradient_);
   }
 
   // Chooses the working set anew. Returns whether the newcomers have more to give than the rest.
   // A variable that leaves or joins has no slope or no memory, so the dot products still hold.
-  bool Check(float threshold) {
+  bool Check(bool is_strict) {
+    // Most that have a slight slope at first would only have to find their way back to 0.
+    constexpr float kEasing = 0.4F;
+    const float eased = threshold_ == 0 ? function_.SlightSlope() : kEasing * threshold_;
+    threshold_ = is_strict ? l1_ : std::max(l1_, eased);
     const double rest = gradient_squares_;
-    const double newcomers = working_set_->Choose(threshold, l1_);
+    const double newcomers = working_set_->Choose(threshold_, l1_);
     working_set_->Read(point_, gradient_, diagonal_);
     std::vector<Buffer<Coarse>*> memory;
     for (Pair& pair : pairs_) memory.insert(memory.end(), {&pair.s, &pair.y});
@@ -111,7 +103,7 @@ class Lbfgs {
     if (!std::exchange(pairs_, {}).empty()) return true;
     if (l1_ == 0) return false;
     Evaluate(true);
-    return Check(l1_);
+    return Check(true);
   }
 
   struct Pair {
@@ -300,7 +292,7 @@ class Lbfgs {
   Function& function_;
   const float l1_;
   std::optional<WorkingSet> working_set_;  // With L1. The vectors are then of its members.
-  size_t next_check_ = 0;
+  float threshold_ = 0;                    // The slope that the last check asked of a newcomer.
   size_t size_ = 0;
   Buffer<float> point_;
   Buffer<float> diagonal_;

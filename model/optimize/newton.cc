@@ -18,7 +18,7 @@ class Newton {
         state_(state),
         function_(function),
         size_(function_.size()),
-        diagonal_(function.Preconditioner()),
+        diagonal_(function.Preconditioner(false)),
         gradient_(size_),
         step_(size_),
         residual_(size_),

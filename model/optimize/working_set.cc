@@ -8,7 +8,7 @@ WorkingSet::WorkingSet(Function& function, std::span<float> point, ThreadTeam& t
     : function_(function),
       point_(point),
       team_(team),
-      preconditioner_(function.Preconditioner()),
+      preconditioner_(function.Preconditioner(true)),
       gradient_(point.size(), 0),
       set_(VariableSet::None(point.size())) {
   Choose(0, 0);

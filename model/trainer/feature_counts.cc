@@ -8,12 +8,14 @@ void FeatureCounts::Begin() {
     tally_of_.resize(kind_ == FeatureKind::kState ? labels_ : labels_ * labels_, kNoTally);
 }
 
-inline void FeatureCounts::Add(uint32_t outcome, float amount) {
-  if (tally_of_[outcome] == kNoTally) {
-    tally_of_[outcome] = tallies_.size();
-    tallies_.push_back({outcome, amount});
+inline void FeatureCounts::Add(Tally tally) {
+  uint32_t& index = tally_of_[tally.outcome];
+  if (index == kNoTally) {
+    index = tallies_.size();
+    tallies_.push_back(tally);
   } else {
-    tallies_[tally_of_[outcome]].amount += amount;
+    tallies_[index].is_held_out &= tally.is_held_out;
+    tallies_[index].amount += tally.amount;
   }
 }
 
@@ -27,10 +29,10 @@ inline void FeatureCounts::Count(const OccurrenceIndex& index, size_t at, float 
   source.squares += place.weight * value * value;
   for (const Label label : index.LabelsAt(at)) {
     if (kind_ == FeatureKind::kState) {
-      Add(label, place.weight);
+      Add({label, place.is_held_out, place.weight});
     } else {
       for (const Label previous : index.LabelsAt(at - 1))
-        Add(previous * labels_ + label, place.weight);
+        Add({static_cast<uint32_t>(previous * labels_ + label), place.is_held_out, place.weight});
     }
   }
 }
@@ -38,7 +40,8 @@ inline void FeatureCounts::Count(const OccurrenceIndex& index, size_t at, float 
 void FeatureCounts::End(Source source) {
   const std::span<Tally> own = std::span(tallies_).subspan(ended_tallies_);
   for (const Tally& tally : own) tally_of_[tally.outcome] = kNoTally;
-  if (own.size() > 1) std::ranges::sort(own, {}, &Tally::outcome);
+  if (own.size() > 1)
+    std::ranges::sort(own, [](Tally a, Tally b) { return a.outcome < b.outcome; });
   source.tally_count = own.size();
   ended_tallies_ = tallies_.size();
   sources_.push_back(source);
@@ -59,8 +62,7 @@ void FeatureCounts::AddSum(std::span<const Source> word_slots, Source source,
     source.occurrences += part.occurrences;
     source.weighted += part.weighted;
     source.squares += part.squares;
-    for (const auto [outcome, amount] : std::span(part.tallies, part.tally_count))
-      Add(outcome, amount);
+    for (const Tally tally : std::span(part.tallies, part.tally_count)) Add(tally);
   }
   End(source);
 }

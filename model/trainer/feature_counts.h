@@ -8,7 +8,8 @@
 namespace chaintag {
 
 struct Tally {
-  uint32_t outcome;
+  uint32_t outcome : 31;
+  uint32_t is_held_out : 1;  // Whether all that were counted are.
   float amount;  // A weighted count; for a source that is inherited, the earlier weight.
 };
 
@@ -49,7 +50,7 @@ class alignas(64) FeatureCounts {
   static constexpr uint32_t kNoTally = UINT32_MAX;
 
   void Begin();
-  void Add(uint32_t outcome, float amount);
+  void Add(Tally tally);
   void Count(const OccurrenceIndex& index, size_t at, float value, Source& source);
   void End(Source source);
 

@@ -19,7 +19,11 @@ class Objective final : public Function {
   void Narrow(const VariableSet& moving) override;
   double EvaluateNarrowly(std::span<const float> weights, std::span<float> gradient) override;
   void MultiplyHessian(std::span<const float> direction, std::span<float> product) override;
-  Buffer<float> Preconditioner() const override { return problem_.StepScales(l2_); }
+  Buffer<float> Preconditioner(bool has_l1) const override {
+    return problem_.StepScales(l2_, has_l1, team_);
+  }
+  // More than one occurrence can give.
+  float SlightSlope() const override { return 1.25; }
   bool ImprovePreconditioner(std::span<float> diagonal, std::span<float> scratch) override;
   double LeastCurvature() const override { return 2 * l2_; }
 

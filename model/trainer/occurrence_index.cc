@@ -33,8 +33,11 @@ void OccurrenceIndex::EachOccurrence(const TrainingData& data, std::span<const s
   }
 }
 
-OccurrenceIndex::OccurrenceIndex(const TrainingData& data, std::span<const size_t> training)
+OccurrenceIndex::OccurrenceIndex(const TrainingData& data, const Split& split)
     : entry_count_(data.examples.entries().size()), gap_(2 * data.extractor.margin() + 1) {
+  std::vector<size_t> training = split.training;
+  if (split.is_rehearsal)
+    training.insert(training.end(), split.held_out.begin(), split.held_out.end());
   for (uint32_t slot = 0; const Vocabulary& vocabulary : data.examples.vocabularies()) {
     const auto width = static_cast<uint32_t>(vocabulary.width);
     for (size_t word = 0; word < vocabulary.words.size(); ++word, slot += width)
@@ -55,14 +58,15 @@ OccurrenceIndex::OccurrenceIndex(const TrainingData& data, std::span<const size_
 
   places_.reserve(data.training_positions + (training.size() + 1) * gap_);
   places_.resize(gap_);
-  for (const size_t index : training) {
+  for (size_t number = 0; const size_t index : training) {
     const Example& example = data.examples[index];
+    const bool is_held_out = number++ >= split.training.size();
     for (size_t position = 0; position < example.length; ++position) {
       const std::span<const Label> labels = data.examples.LabelsAt(example, position);
       if (labels.size() > 1) label_lists_.push_back(labels.data());
       places_.push_back(
           {labels.size() == 1 ? labels[0] : static_cast<Label>(label_lists_.size() - 1),
-           static_cast<uint16_t>(labels.size()), example.weight > 0, example.weight});
+           static_cast<uint16_t>(labels.size()), example.weight > 0, is_held_out, example.weight});
     }
     places_.resize(places_.size() + gap_);
   }

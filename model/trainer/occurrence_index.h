@@ -6,14 +6,15 @@
 
 namespace chaintag {
 
-// Where each entry and each word occurs in some examples. Their positions lie end to end, with a
-// gap between examples that no row can bridge.
+// Where each entry and each word occurs in the examples that will be trained on. Their positions
+// lie end to end, with a gap between examples that no row can bridge.
 class OccurrenceIndex {
  public:
   struct Place {
     Label label = 0;  // If there are several, the number of their list.
     uint16_t label_count = 0;
     bool inside = false;
+    bool is_held_out = false;
     float weight = 0;
   };
   // Of its row's first slot. For a word's own key, that is a slot of the word, and the slots of all
@@ -27,7 +28,7 @@ class OccurrenceIndex {
     uint32_t width;
   };
 
-  OccurrenceIndex(const TrainingData& data, std::span<const size_t> training);
+  OccurrenceIndex(const TrainingData& data, const Split& split);
 
   std::span<const Place> places() const { return places_; }
   std::span<const Label> LabelsAt(size_t at) const {

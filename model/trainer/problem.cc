@@ -70,13 +70,13 @@ Array<float> BiasToWithstand(const Model& init, const TrainingData& data) {
 
 }  // namespace
 
-absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const size_t> training,
-                                       std::span<const size_t> held_out,
+absl::StatusOr<Problem> Problem::Build(const TrainingData& data, const Split& split,
                                        const TrainOptions& options, const Model* init,
                                        ThreadTeam& team, bool is_anchor) {
   Problem problem;
   problem.data_ = &data;
-  const std::vector<size_t> order = LongestFirst(data.examples, training);
+  const Split order{LongestFirst(data.examples, split.training),
+                    LongestFirst(data.examples, split.held_out), split.is_rehearsal};
   {
     CHAINTAG_ASSIGN(ChosenWeights chosen, ChooseWeights(data, order, options, init, team));
     // What choosing freed would otherwise stay resident.
@@ -90,7 +90,9 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const
     problem.variances_.reserve(chosen.uses.size());
     problem.inverse_mean_squares_.reserve(chosen.uses.size());
     const auto labels = static_cast<float>(data.model.info.labels.size());
+    problem.frozen_ = VariableSet::None(chosen.uses.size());
     for (const WeightUse& use : chosen.uses) {
+      problem.frozen_.Add(problem.variances_.size(), use.is_held_out);
       // Σ p (1 - p) over its feature's occurrences, if p were its share of them; plus the same at
       // the start.
       const float rest = std::max(0.0F, use.feature - use.with_label);
@@ -128,11 +130,12 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const
   const size_t places_in_batch = std::min(kScoresInBatch / problem.scorer_.stride(),
                                           data.training_positions / (16 * options.threads)) +
                                  1;
-  problem.training_ =
-      problem.MakeBatches(order, takes_batches ? places_in_batch : 0, entry_rows, team);
-  problem.has_plain_features_ = ArePlain(problem.training_);
-  problem.held_out_ =
-      problem.MakeBatches(LongestFirst(data.examples, held_out), places_in_batch, entry_rows, team);
+  const size_t places_in_training = takes_batches ? places_in_batch : 0;
+  problem.training_ = problem.MakeBatches(order.training, places_in_training, entry_rows, team);
+  problem.held_out_ = problem.MakeBatches(
+      order.held_out, split.is_rehearsal ? places_in_training : places_in_batch, entry_rows, team);
+  problem.has_plain_features_ =
+      ArePlain(problem.training_) && (!split.is_rehearsal || ArePlain(problem.held_out_));
   problem.word_rows_.Seal();
   for (const std::vector<ExampleBatch>* batches : {&problem.training_, &problem.held_out_}) {
     for (const ExampleBatch& batch : *batches) {
@@ -142,6 +145,12 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, std::span<const
     }
   }
   return problem;
+}
+
+void Problem::EndRehearsal() {
+  std::ranges::move(held_out_, std::back_inserter(training_));
+  held_out_.clear();
+  frozen_ = VariableSet::None(size());
 }
 
 std::vector<ExampleBatch> Problem::MakeBatches(std::span<const size_t> indexes,
@@ -207,18 +216,23 @@ void Problem::FindHits(std::span<const Row> entry_rows, bool is_alone, ExampleBa
 }
 
 // The inverse of a weight's own curvature would be Newton's step if weights were independent. But
-// features come in overlapping families, and its fourth root takes far fewer iterations.
-Buffer<float> Problem::StepScales(double l2) const {
+// features come in overlapping families, and its fourth root takes far fewer iterations. With L1,
+// where the rarest weights wait their turn, the cube of that root does.
+Buffer<float> Problem::StepScales(double l2, bool has_l1, ThreadTeam& team) const {
+  constexpr float kDamping = 2;
   Buffer<float> scales(size());
   const auto penalty = static_cast<float>(std::max(l2, kLeastPenalty));
-  for (size_t weight = 0; weight < size(); ++weight) {
-    // In units where the feature's values are about 1. Tiny values leave only the penalty to curve
-    // it.
-    const float unit = inverse_mean_squares_[weight];
-    const float curvature =
-        (penalty * StiffnessOf(weight) * unit + variances_[weight]) / std::max(unit, 1.0F);
-    scales[weight] = unit == 0 ? 0 : std::min(unit, 1.0F) / std::sqrt(std::sqrt(curvature));
-  }
+  ForEachBlock(team, size(), [&](size_t begin, size_t count) {
+    for (size_t weight = begin; weight < begin + count; ++weight) {
+      // In units where the feature's values are about 1. Tiny values leave only the penalty to
+      // curve it.
+      const float unit = InverseMeanSquare(weight);
+      const float curvature =
+          (penalty * StiffnessOf(weight) * unit + variances_[weight]) / std::max(unit, 1.0F);
+      const float root = std::sqrt(std::sqrt(curvature + (has_l1 ? kDamping : 0)));
+      scales[weight] = unit == 0 ? 0 : std::min(unit, 1.0F) / (has_l1 ? root * root * root : root);
+    }
+  });
   return scales;
 }
 

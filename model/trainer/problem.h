@@ -29,12 +29,13 @@ struct ExampleBatch {
 // Examples turned into hits on one set of weights: all that an optimiser works on.
 class Problem {
  public:
-  // The lists hold indexes of examples. `data` must outlive the problem, but its features need not.
-  // The weights begin at those of `init`, which may also be their anchor.
-  static absl::StatusOr<Problem> Build(const TrainingData& data, std::span<const size_t> training,
-                                       std::span<const size_t> held_out,
+  // `data` must outlive the problem, but its features need not. The weights begin at those of
+  // `init`, which may also be their anchor.
+  static absl::StatusOr<Problem> Build(const TrainingData& data, const Split& split,
                                        const TrainOptions& options, const Model* init,
                                        ThreadTeam& team, bool is_anchor = false);
+  // Makes the held-out examples of a rehearsal training examples.
+  void EndRehearsal();
 
   const TrainingData& data() const { return *data_; }
   const Scorer& scorer() const { return scorer_; }
@@ -61,9 +62,11 @@ class Problem {
 
   // For each weight, the square of a typical step, up to a common factor. 0 for a weight that the
   // data never touches, which stays as it was.
-  Buffer<float> StepScales(double l2) const;
+  Buffer<float> StepScales(double l2, bool has_l1, ThreadTeam& team) const;
   // The same for one update, before anything is known of how often it comes.
-  float InverseMeanSquare(size_t weight) const { return inverse_mean_squares_[weight]; }
+  float InverseMeanSquare(size_t weight) const {
+    return frozen_.Has(weight) ? 0 : inverse_mean_squares_[weight];
+  }
   // Whether every value is 1 and every label known, so that variances can be measured.
   bool has_plain_features() const { return has_plain_features_; }
   // Better scales than StepScales, from the measured variances of the state weights.
@@ -100,6 +103,7 @@ class Problem {
   Scorer scorer_;
   WeightIndexes indexes_;
   VariableSet packed_weights_;  // Those that some row reads.
+  VariableSet frozen_;          // In a rehearsal, those that only its held-out examples call for.
   WordRows word_rows_;
   Buffer<float> variances_;
   Buffer<float> inverse_mean_squares_;

@@ -52,31 +52,33 @@ class Job {
         hooks_(hooks),
         resumed_(resumed),
         penalty_(ChoosePenalty(options, data, init)),
-        tolerance_(ChooseTolerance(options, data)),
+        tolerance_(ChooseTolerance(options, data, init)),
         team_(options.threads) {}
 
   absl::StatusOr<Trained> Run() {
     CHAINTAG_TRY(ReadBias());
-    const Split split = Split::WithDev(data_);
-    const bool has_dev = !split.held_out.empty();
-    std::optional<Model> rehearsal;
+    const bool has_dev = data_.examples.size() > data_.training_count;
     if (init_ != nullptr && FitsLikelihood(options_.algorithm) &&
         !PullsTowards(init_, data_, options_))
       options_.log.Info("nearly all the labels are new, so the earlier weights are only a start");
-    const bool has_rehearsed = resumed_ != nullptr && resumed_->stage == Stage::kFinal;
-    if (!has_rehearsed && !has_dev && (outside_ || !FitsLikelihood(options_.algorithm))) {
-      CHAINTAG_ASSIGN(rehearsal, Rehearse());
-    }
+    const Split split = !has_dev && (outside_ || !FitsLikelihood(options_.algorithm))
+                            ? SplitToRehearse()
+                            : Split::WithDev(data_);
     Trained trained;
     bool scores_spans = false;
     {
-      CHAINTAG_ASSIGN(Problem problem, PoseProblem(data_, split, options_, init_, hooks_, team_,
-                                                   rehearsal ? &*rehearsal : nullptr));
+      CHAINTAG_ASSIGN(Problem problem, PoseProblem(data_, split, options_, init_, hooks_, team_));
       data_.examples.ReleaseFeatures();
       options_.log.Info("training {} for {} by {} on {}", Counted(problem.size(), "weight"),
                         Counted(data_.model.info.labels.size(), "label"),
                         NameOf(options_.algorithm), Counted(options_.threads, "thread"));
-      CHAINTAG_ASSIGN(Optimum optimum, Fit(problem, Stage::kFinal, tolerance_));
+      Buffer<float> start = problem.PointOf(problem.initial());
+      if (split.is_rehearsal) {
+        if (resumed_ == nullptr || resumed_->stage != Stage::kFinal)
+          CHAINTAG_TRY(Rehearse(problem, start));
+        problem.EndRehearsal();
+      }
+      CHAINTAG_ASSIGN(Optimum optimum, Fit(problem, Stage::kFinal, tolerance_, std::move(start)));
       if (!best_.point.empty()) {
         optimum.point = std::move(best_.point);
         optimum.objective = best_.objective;
@@ -144,22 +146,25 @@ class Job {
     return absl::OkStatus();
   }
 
-  // Trains on nine tenths, to fit the adjustment on the rest. Returns weights worth starting from.
-  absl::StatusOr<std::optional<Model>> Rehearse() {
-    constexpr double kRoughly = 30;
-    const Split split = Split::OffFold(data_, kFolds - 1, kFolds);
-    if (split.held_out.empty()) {
+  Split SplitToRehearse() const {
+    Split split = Split::OffFold(data_, kFolds - 1, kFolds);
+    split.is_rehearsal = !split.held_out.empty();
+    if (!split.is_rehearsal) {
       options_.log.Info(
           "there are too few sequences to hold any out, so no bias or temperature is fitted");
-      return std::nullopt;
     }
-    CHAINTAG_ASSIGN(Problem problem, PoseProblem(data_, split, options_, init_, hooks_, team_));
+    return split;
+  }
+
+  // Trains on nine tenths, to fit the adjustment on the rest. Moves `start` to a better place if it
+  // can.
+  absl::Status Rehearse(Problem& problem, Buffer<float>& start) {
     // An earlier model may have seen the tenth, which could only make it surer than it should be.
     least_temperature_ = init_ != nullptr ? 1 : 0;
-    CHAINTAG_ASSIGN(const Optimum optimum, Fit(problem, Stage::kRehearsal, kRoughly * tolerance_));
+    CHAINTAG_ASSIGN(Optimum optimum, Fit(problem, Stage::kRehearsal, Roughly(tolerance_), start));
     Adjust(problem, optimum.point);
-    if (!FitsLikelihood(options_.algorithm) || init_ != nullptr) return std::nullopt;
-    return ModelOf(problem, optimum.point);
+    if (FitsLikelihood(options_.algorithm) && init_ == nullptr) start = std::move(optimum.point);
+    return absl::OkStatus();
   }
 
   // Leaves the problem with the weights as the model will have them.
@@ -186,9 +191,8 @@ class Job {
   }
 
   // Where the optimiser begins, and after how many iterations.
-  absl::StatusOr<Optimum> StartOf(const Problem& problem, Stage stage) {
-    if (resumed_ == nullptr || resumed_->stage != stage)
-      return Optimum{problem.PointOf(problem.initial())};
+  absl::StatusOr<Optimum> StartOf(const Problem& problem, Stage stage, Buffer<float> usual) {
+    if (resumed_ == nullptr || resumed_->stage != stage) return Optimum{std::move(usual)};
     CHAINTAG_ASSIGN(Checkpoint checkpoint, ReadCheckpoint(resumed_->path));
     const Weights& weights = checkpoint.model.weights;
     if (checkpoint.job != identity_ || !HaveSameLayout(weights, problem.initial())) {
@@ -209,8 +213,9 @@ class Job {
     last_checkpoint_ = Clock::now();
   }
 
-  absl::StatusOr<Optimum> Fit(Problem& problem, Stage stage, double tolerance) {
-    CHAINTAG_ASSIGN(Optimum start, StartOf(problem, stage));
+  absl::StatusOr<Optimum> Fit(Problem& problem, Stage stage, double tolerance,
+                              Buffer<float> point_at_start) {
+    CHAINTAG_ASSIGN(Optimum start, StartOf(problem, stage, std::move(point_at_start)));
     bool is_interrupted = false;
     const auto monitor = [&](size_t iteration, double objective, std::span<const float> point) {
       TrainProgress progress{stage == Stage::kFinal ? "" : "on nine tenths", iteration, objective};
@@ -321,8 +326,14 @@ Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, con
           options.l2.value_or(usual.l2)};
 }
 
-double ChooseTolerance(const TrainOptions& options, const TrainingData& /*data*/) {
-  return options.tolerance.value_or(1e-4);
+double ChooseTolerance(const TrainOptions& options, const TrainingData& data, const Model* init) {
+  const bool stops_early = data.preset && init == nullptr && options.algorithm == Algorithm::kLbfgs;
+  return options.tolerance.value_or(stops_early ? kToleranceForAccuracy : 1e-4);
+}
+
+double Roughly(double tolerance) {
+  constexpr double kLoosening = 25;
+  return std::max(tolerance, std::min(kLoosening * tolerance, 2 * kToleranceForAccuracy));
 }
 
 absl::StatusOr<Trained> Train(TrainingData& data, const TrainOptions& options, const Model* init,
@@ -342,9 +353,8 @@ absl::StatusOr<std::shared_ptr<const CompiledModel>> TrainModel(const TrainOptio
 
 absl::StatusOr<Problem> PoseProblem(const TrainingData& data, const Split& split,
                                     const TrainOptions& options, const Model* init,
-                                    const TrainHooks& hooks, ThreadTeam& team, const Model* start) {
-  CHAINTAG_ASSIGN(Problem problem, Problem::Build(data, split.training, split.held_out, options,
-                                                  init != nullptr ? init : start, team,
+                                    const TrainHooks& hooks, ThreadTeam& team) {
+  CHAINTAG_ASSIGN(Problem problem, Problem::Build(data, split, options, init, team,
                                                   PullsTowards(init, data, options)));
   if (hooks.sized) {
     Model whole = data.model;

@@ -32,17 +32,19 @@ absl::Status CheckTrainOptions(const TrainOptions& options);
 // The user's, and for the rest what suits the features.
 Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, const Model* init);
 
-double ChooseTolerance(const TrainOptions& options, const TrainingData& data);
+// With the presets' penalties, held-out scores have stopped rising by then.
+inline constexpr double kToleranceForAccuracy = 0.1;
+double ChooseTolerance(const TrainOptions& options, const TrainingData& data, const Model* init);
+// For a run whose only use is its held-out scores.
+double Roughly(double tolerance);
 
 // Trains on `data`, which was read with the same options and `init`, and uses up its features.
 absl::StatusOr<Trained> Train(TrainingData& data, const TrainOptions& options, const Model* init,
                               const TrainHooks& hooks, const Resumption* resumed = nullptr);
 
 // A job's problem on some of its examples. With `init`, a penalty pulls towards that model.
-// Without, the weights begin at those of `start`, if there is one.
 absl::StatusOr<Problem> PoseProblem(const TrainingData& data, const Split& split,
                                     const TrainOptions& options, const Model* init,
-                                    const TrainHooks& hooks, ThreadTeam& team,
-                                    const Model* start = nullptr);
+                                    const TrainHooks& hooks, ThreadTeam& team);
 
 }  // namespace chaintag

@@ -34,8 +34,7 @@ size_t CountSeen(const Examples& examples, const Split& split) {
 
 absl::StatusOr<Tuning> Tune(const TrainingData& data, const TrainOptions& options,
                             const TuneOptions& grid, const Model* init, const TrainHooks& hooks) {
-  // Held-out scores settle long before the objective does.
-  constexpr double kRoughly = 20;
+  const double tolerance = Roughly(ChooseTolerance(options, data, init));
   const bool has_dev = data.examples.size() > data.training_count;
   const size_t folds = has_dev ? 1 : grid.folds;
   if (folds > data.folds.family_count) {
@@ -64,8 +63,7 @@ absl::StatusOr<Tuning> Tune(const TrainingData& data, const TrainOptions& option
         if (hooks.progress) hooks.progress({stage, iteration, objective});
         return hooks.IsInterrupted() ? std::optional<std::string>("interrupted") : std::nullopt;
       };
-      weights = Optimize({{trial.penalty.l1, kRoughly * ChooseTolerance(options, data),
-                           IterationLimit(options), team, monitor},
+      weights = Optimize({{trial.penalty.l1, tolerance, IterationLimit(options), team, monitor},
                           problem,
                           options.algorithm,
                           trial.penalty.l2},

@@ -18,6 +18,7 @@ struct Candidate {
   uint32_t outcome;
   float count;
   float initial;
+  bool is_held_out = false;
 };
 
 class TableChooser {
@@ -64,7 +65,8 @@ class TableChooser {
         builder.AddWeight(weight.outcome, weight.initial);
         uses.push_back({weight.count, sum.weighted, mean_square,
                         had_feature && weight.outcome % labels_ < old_labels_ &&
-                            weight.outcome / labels_ < old_labels_});
+                            weight.outcome / labels_ < old_labels_,
+                        weight.is_held_out && !HasAll(sum)});
       };
       Merge(first, candidates);
       if (HasAll(sum)) {
@@ -163,7 +165,7 @@ class TableChooser {
       for (size_t weight = table.Begin(feature); weight < table.End(feature); ++weight) {
         const uint32_t outcome = table.Outcome(feature, weight);
         tallies.push_back(
-            {static_cast<uint32_t>(outcome / old_labels_ * labels_ + outcome % old_labels_),
+            {static_cast<uint32_t>(outcome / old_labels_ * labels_ + outcome % old_labels_), 0,
              table.weights[weight]});
       }
       counts.AddInherited(
@@ -226,9 +228,10 @@ class TableChooser {
   static void Merge(const Source& first, std::vector<Candidate>& merged) {
     merged.clear();
     for (const Source* source = &first; source != nullptr; source = source->next) {
-      for (const auto [outcome, amount] : std::span(source->tallies, source->tally_count))
+      for (const auto [outcome, is_held_out, amount] :
+           std::span(source->tallies, source->tally_count))
         merged.push_back(source->is_inherited ? Candidate{outcome, 0, amount}
-                                              : Candidate{outcome, amount, 0});
+                                              : Candidate{outcome, amount, 0, is_held_out != 0});
     }
     if (first.next == nullptr || merged.empty()) return;
     std::ranges::stable_sort(merged, {}, &Candidate::outcome);
@@ -239,6 +242,7 @@ class TableChooser {
       } else {
         merged[last].count += merged[i].count;
         merged[last].initial += merged[i].initial;
+        merged[last].is_held_out &= merged[i].is_held_out;
       }
     }
     merged.resize(last + 1);
@@ -298,8 +302,7 @@ Array<float> DenseWeights(size_t rows, size_t labels, std::span<const float> inh
 
 }  // namespace
 
-absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data,
-                                            std::span<const size_t> training,
+absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data, const Split& split,
                                             const TrainOptions& options, const Model* init,
                                             ThreadTeam& team) {
   const size_t labels = data.model.info.labels.size();
@@ -313,7 +316,7 @@ absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data,
   if (init != nullptr && std::max(init->weights.states.prefixes.size(),
                                   init->weights.edges.prefixes.size()) > kMaxPrefixes)
     return TooLarge("--init: its names have over {} prefixes", kMaxPrefixes);
-  std::optional<OccurrenceIndex> index(std::in_place, data, training);
+  std::optional<OccurrenceIndex> index(std::in_place, data, split);
   TableChooser states(FeatureKind::kState, data, options, *index, init, team);
   TableChooser edges(FeatureKind::kEdge, data, options, *index, init, team);
   const size_t count = states.weight_count() + edges.weight_count() + (dimension + 2) * labels;
@@ -334,7 +337,8 @@ absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data,
     return WeightUse{static_cast<float>(occurrences) / static_cast<float>(labels),
                      static_cast<float>(occurrences)};
   };
-  chosen.uses.insert(chosen.uses.end(), 2 * weights.start.size(), spread_evenly(training.size()));
+  chosen.uses.insert(chosen.uses.end(), 2 * weights.start.size(),
+                     spread_evenly(split.training.size()));
   chosen.uses.insert(chosen.uses.end(), weights.vector_matrix.size(),
                      spread_evenly(data.training_positions));
   const size_t first_dense = weights.states.weights.size() + weights.edges.weights.size();

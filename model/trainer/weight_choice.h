@@ -16,6 +16,7 @@ struct WeightUse {
   float mean_square = 1;  // Of the feature's values.
   // Whether the earlier model could have had it: it has the label, and the line of the template.
   bool was_possible = true;
+  bool is_held_out = false;  // Whether it would not exist without a rehearsal's held-out examples.
 };
 
 struct ChosenWeights {
@@ -23,10 +24,9 @@ struct ChosenWeights {
   Buffer<WeightUse> uses;  // One for each trained weight.
 };
 
-// From the examples listed in `training`, and from `init` if it is not null. Refuses a job that
+// From the examples that will be trained on, and from `init` if it is not null. Refuses a job that
 // would not fit in memory, before it makes the weights.
-absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data,
-                                            std::span<const size_t> training,
+absl::StatusOr<ChosenWeights> ChooseWeights(const TrainingData& data, const Split& split,
                                             const TrainOptions& options, const Model* init,
                                             ThreadTeam& team);
 

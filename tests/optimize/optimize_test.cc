@@ -13,7 +13,7 @@ using testing::Pointwise;
 class Rosenbrock final : public Function {
  public:
   size_t size() const override { return 6; }
-  Buffer<float> Preconditioner() const override { return {1, 1, 1, 1, 1, 1}; }
+  Buffer<float> Preconditioner(bool /*has_l1*/) const override { return {1, 1, 1, 1, 1, 1}; }
 
   double Evaluate(std::span<const float> point, std::span<float> gradient) override {
     point_.assign(point.begin(), point.end());
@@ -48,7 +48,7 @@ class Bowl final : public Function {
   static float Centre(size_t i) { return static_cast<float>(i % 7) - 3; }
 
   size_t size() const override { return 20'001; }
-  Buffer<float> Preconditioner() const override {
+  Buffer<float> Preconditioner(bool /*has_l1*/) const override {
     Buffer<float> ones;
     ones.assign(size(), 1);
     return ones;
