@@ -14,12 +14,14 @@ from harness import HEADLINES, Bench
 SECTIONS = {
     section.__name__: section
     for section in (
+        presets.defaults,
+        presets.raw_text,
+        presets.large,
         offline.training,
         offline.tagging,
         offline.threads,
         offline.library,
         offline.imported,
-        presets.presets,
         serving.serving,
         features.answers,
         features.inputs,

@@ -20,9 +20,18 @@ def from_treebank(path: Path) -> Labelled:
     return [([row[1] for row in rows], [row[3] for row in rows]) for rows in words]
 
 
-def treebank_texts(path: Path) -> list[str]:
-    lines = path.read_text().split("\n")
-    return [line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")]
+def from_segmented(path: Path) -> Labelled:
+    def marks(word: str) -> str:
+        return "S" if len(word) == 1 else "B" + "M" * (len(word) - 2) + "E"
+
+    lines = [line.split() for line in path.read_text().strip().split("\n")]
+    return [([*"".join(words)], [*"".join(map(marks, words))]) for words in lines]
+
+
+def to_columns(sequences: Labelled, path: Path) -> Path:
+    rows = ("".join(map("{}\t{}\n".format, *each)) + "\n" for each in sequences)
+    path.write_text("".join(rows))
+    return path
 
 
 def from_xml(path: Path) -> Labelled:

@@ -16,8 +16,8 @@ BIN = Path(__file__).resolve().parents[1] / "build/bin"
 PLAIN = ["--no-start-stop", "--scheme", "none"]
 TAG = [BIN / "chaintag", "tag", "--threads", 1, "--model"]
 Rows = list[list[str]]
-# For the chart: the rows so far that have a goal of many times the peer.
-HEADLINES: list[tuple[str, float, float]] = []
+# For the chart: names and ratios to python-crfsuite.
+HEADLINES: list[tuple[str, float]] = []
 
 
 def run(*command: object) -> str:
@@ -58,16 +58,16 @@ def print_heading(title: str, *columns: str) -> None:
     print("|---" * len(columns) + "|")
 
 
-def compare(what: str, ours: float, theirs: float, unit: str, goal: str = "") -> None:
+def compare(what: str, ours: float, theirs: float, unit: str, headline: str = "") -> None:
     """A unit that ends in /s is a rate; for any other, less is better."""
     ratio = ours / theirs if unit.endswith("/s") else theirs / ours
     figures = [f"{x:,.0f} {unit}" if x >= 100 else f"{x:.3g} {unit}" for x in (ours, theirs)]
-    print_row(what, *figures, f"{ratio:.3g}x", goal)
-    if goal and float(goal[:-1]) >= 10:
-        HEADLINES.append((what.split(" (")[0], ratio, float(goal[:-1])))
+    print_row(what, *figures, f"{ratio:.3g}x")
+    if headline:
+        HEADLINES.append((headline, ratio))
 
 
-COMPARISON = ("Measure", "chaintag", "Beside it", "Ratio", "Goal")
+COMPARISON = ("Measure", "chaintag", "Beside it", "Ratio")
 
 
 @dataclass
@@ -112,6 +112,10 @@ class Bench:
         if not path.exists():
             run(BIN / "chaintag", *export)
         return path
+
+    def template_of(self, name: str) -> str:
+        report = run(BIN / "chaintag", "inspect", "--json", self.scratch / f"{name}.ctag")
+        return str(json.loads(report)["template"])
 
     def evaluate(self, name: str, data: Path) -> Any:
         model = self.scratch / f"{name}.ctag"

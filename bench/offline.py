@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import peer
-from corpora import Labelled, from_treebank, from_xml
+from corpora import Labelled, from_treebank, from_xml, to_columns
 from harness import (
     BIN,
     COMPARISON,
@@ -21,10 +21,6 @@ from harness import (
     run,
     seconds_for,
 )
-
-
-def goal_for(workload: str) -> str:
-    return "30x" if workload == "chunk" else "20x"
 
 
 def peer_data(bench: Bench, workload: str, name: str) -> list[tuple[Any, list[str]]]:
@@ -47,12 +43,12 @@ def training(bench: Bench) -> None:
             ours["wall"],
             their_seconds,
             "s",
-            goal_for(workload),
+            f"training the workload {workload}",
         )
         if workload == "chunk":
             sizes = [path.stat().st_size / 1e6 for path in (bench.model("chunk"), theirs)]
-            compare("chunk, model file", sizes[0], sizes[1], "MB", "2x")
-            print_row("chunk, peak memory", f"{ours['megabytes']:.0f} MB", "", "", "103 MB")
+            compare("chunk, model file", sizes[0], sizes[1], "MB")
+            print_row("chunk, peak memory", f"{ours['megabytes']:.0f} MB", "", "")
 
 
 def tagging(bench: Bench) -> None:
@@ -68,7 +64,7 @@ def tagging(bench: Bench) -> None:
             rounds=3,
         )
         rates = (positions * copies, positions / seconds)
-        compare(f"tagging {workload}", *rates, "positions/s", goal_for(workload))
+        compare(f"tagging {workload}", *rates, "positions/s", f"tagging the workload {workload}")
 
 
 def peer_seconds(model: Path, inputs: list[Any], prepare: Any = lambda item: item) -> float:
@@ -93,7 +89,7 @@ def threads(bench: Bench) -> None:
     for name, measure, unit in (("training", train, "s"), ("tagging", tag, "positions/s")):
         one, *more = in_turns(*(partial(measure, count) for count in counts), rounds=3)
         for count, figure in zip(counts[1:], more, strict=True):
-            compare(f"{name}, {count} threads", figure, one, unit, "1.8x" if count == 2 else "")
+            compare(f"{name}, {count} threads", figure, one, unit)
 
 
 def library(bench: Bench) -> None:
@@ -119,7 +115,7 @@ def imported(bench: Bench) -> None:
         positions = sum(len(json.loads(line)["features"]) for line in lines)
         theirs = peer_seconds(folder / "model", lines, lambda line: json.loads(line)["features"])
         ours = bench.copies_a_second([*TAG, model], data)
-        compare(folder.name, positions * ours, positions / theirs, "positions/s", "3x")
+        compare(folder.name, positions * ours, positions / theirs, "positions/s")
 
 
 def optimizers(bench: Bench) -> None:
@@ -180,10 +176,7 @@ def accuracy(bench: Bench) -> None:
         return path
 
     def as_columns(name: str, sequences: Labelled) -> Path:
-        rows = ("".join(map("{}\t{}\n".format, *each)) + "\n" for each in sequences)
-        path = bench.scratch / f"{name}.txt"
-        path.write_text("".join(rows))
-        return path
+        return to_columns(sequences, bench.scratch / f"{name}.txt")
 
     def fields(corpus: str, known: str, test: str) -> list[Path]:
         first, second = (from_xml(data / corpus / f"{name}.xml") for name in (known, test))

@@ -90,11 +90,23 @@ def serving(bench: Bench) -> None:
             load("p50_ms", theirs, "--concurrency", 1),
         )
         idle = after_idle(ours, sequences[0])
-    compare("1 sentence a call, beside the peer", single, their_single, "calls/s", "12x")
-    compare("the same, beside a handler that does nothing", single, nothing, "calls/s", "0.8x")
-    compare("64 sentences a call, beside the peer", batch, their_batch, "calls/s", "40x")
-    compare("a stream, beside our calls", stream, single, "messages/s", "1.5x")
-    compare("HTTP with 64 sentences, beside our gRPC", http, batch, "calls/s", "0.4x")
-    compare("p99 at half load, beside the idle peer's p50", p99, their_p50, "ms", "1x")
+    compare(
+        "1 sentence a call, beside the peer",
+        single,
+        their_single,
+        "calls/s",
+        "serving 1 sentence a call",
+    )
+    compare("the same, beside a handler that does nothing", single, nothing, "calls/s")
+    compare(
+        "64 sentences a call, beside the peer",
+        batch,
+        their_batch,
+        "calls/s",
+        "serving 64 sentences a call",
+    )
+    compare("a stream, beside our calls", stream, single, "messages/s")
+    compare("HTTP with 64 sentences, beside our gRPC", http, batch, "calls/s")
+    compare("p99 at half load, beside the idle peer's p50", p99, their_p50, "ms")
     compare("the same, beside p99 of the handler that does nothing", p99, null_p99, "ms")
     print_row("first call after 2 s idle, from Python", f"{1e3 * idle:.2f} ms", "", "", "2 ms")

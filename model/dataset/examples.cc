@@ -169,6 +169,9 @@ size_t Examples::BytesToCount() const {
 void Examples::Seal() {
   entry_ids_ = decltype(entry_ids_)();
   word_ids_ = decltype(word_ids_)();
+  examples_.shrink_to_fit();
+  labels_.shrink_to_fit();
+  lines_.shrink_to_fit();
 }
 
 void Examples::ReleaseFeatures() {

@@ -70,8 +70,8 @@ class Lbfgs {
   void Resize() {
     size_ = point_.size();
     for (Buffer<float>* vector : {&gradient_, &direction_, &last_point_, &last_gradient_})
-      vector->resize(size_);
-    pseudo_gradient_.resize(l1_ > 0 ? size_ : 0);
+      Reshape(*vector, size_);
+    Reshape(pseudo_gradient_, l1_ > 0 ? size_ : 0);
   }
 
   double Evaluate(bool checks) {

@@ -51,8 +51,8 @@ double WorkingSet::Choose(float threshold, float l1) {
     ranks.emplace_back(ranks[word].first + std::popcount(old.words[word]),
                        ranks[word].second + std::popcount(set_.words[word]));
   old_size_ = size();
-  members_.resize(ranks.back().second);
-  origins_.resize(size());
+  Reshape(members_, ranks.back().second);
+  Reshape(origins_, size());
   const std::vector<double> excess =
       SumOverBlocks(team_, point_.size(), 1, [&](size_t begin, size_t count, double* sum) {
         size_t member = ranks[begin / kBits].second;
@@ -74,7 +74,7 @@ double WorkingSet::Choose(float threshold, float l1) {
 }
 
 void WorkingSet::Gather(std::span<const float> all, Buffer<float>& members) const {
-  members.resize(size());
+  Reshape(members, size());
   ForEachBlock(team_, size(), [&](size_t begin, size_t count) {
     for (size_t i = begin; i < begin + count; ++i) members[i] = all[members_[i]];
   });
@@ -92,7 +92,7 @@ void WorkingSet::Carry(std::span<Buffer<Coarse>* const> vectors) const {
     Buffer<Coarse>& values = *vectors[index];
     std::vector<Coarse> old(old_size_ + 1);
     std::copy(values.begin(), values.end(), old.begin());
-    values.resize(size());
+    Reshape(values, size());
     for (size_t i = 0; i < size(); ++i) values[i] = old[origins_[i]];
   });
 }

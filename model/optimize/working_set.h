@@ -5,6 +5,13 @@
 
 namespace chaintag {
 
+// Unlike resize, it takes no more memory than it needs, and keeps no values.
+template <class T>
+void Reshape(Buffer<T>& buffer, size_t size) {
+  if (size > buffer.capacity()) buffer = Buffer<T>();
+  buffer.resize(size);
+}
+
 // An L1 term holds most variables at 0. This shows an optimiser only the others, its members, as
 // shorter vectors, and checks now and then whether any more should move.
 class WorkingSet {

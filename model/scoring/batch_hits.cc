@@ -93,6 +93,7 @@ void BatchHits::MakeStrands(size_t stride) {
     return std::tuple(a.row.shape, a.row.begin, a.place) <
            std::tuple(b.row.shape, b.row.begin, b.place);
   });
+  strands.shrink_to_fit();
   loose.shrink_to_fit();
   uses.shrink_to_fit();
   targets.shrink_to_fit();

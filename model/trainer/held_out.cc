@@ -110,6 +110,9 @@ std::optional<float> FitOutsideBias(const Problem& problem, Label outside, Threa
 float FitTemperature(Problem& problem, std::span<const float> weights, ThreadTeam& team) {
   constexpr int kHalvings = 12;
   Objective objective(problem, problem.held_out(), 0, team);
+  VariableSet used = VariableSet::None(weights.size());
+  for (size_t weight = 0; weight < weights.size(); ++weight) used.Add(weight, weights[weight] != 0);
+  objective.Narrow(used);
   Buffer<float> scaled(weights.size());
   Buffer<float> gradient(weights.size());
   double low = 1e-3;
@@ -118,7 +121,7 @@ float FitTemperature(Problem& problem, std::span<const float> weights, ThreadTea
     const double factor = std::sqrt(low * high);
     std::transform(weights.begin(), weights.end(), scaled.begin(),
                    [factor](float weight) { return static_cast<float>(weight * factor); });
-    objective.Evaluate(scaled, gradient);
+    objective.EvaluateNarrowly(scaled, gradient);
     (Dot(gradient.data(), weights.data(), weights.size()) < 0 ? low : high) = factor;
   }
   return static_cast<float>(1 / std::sqrt(low * high));

@@ -130,10 +130,11 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, const Split& sp
   const size_t places_in_batch = std::min(kScoresInBatch / problem.scorer_.stride(),
                                           data.training_positions / (16 * options.threads)) +
                                  1;
-  const size_t places_in_training = takes_batches ? places_in_batch : 0;
-  problem.training_ = problem.MakeBatches(order.training, places_in_training, entry_rows, team);
-  problem.held_out_ = problem.MakeBatches(
-      order.held_out, split.is_rehearsal ? places_in_training : places_in_batch, entry_rows, team);
+  problem.training_ =
+      problem.MakeBatches(order.training, takes_batches ? places_in_batch : 0, entry_rows, team);
+  problem.held_out_ = problem.MakeBatches(order.held_out, places_in_batch, entry_rows, team);
+  if (split.is_rehearsal && !takes_batches)
+    problem.held_out_singly_ = problem.MakeBatches(order.held_out, 0, entry_rows, team);
   problem.has_plain_features_ =
       ArePlain(problem.training_) && (!split.is_rehearsal || ArePlain(problem.held_out_));
   problem.word_rows_.Seal();
@@ -148,8 +149,10 @@ absl::StatusOr<Problem> Problem::Build(const TrainingData& data, const Split& sp
 }
 
 void Problem::EndRehearsal() {
-  std::ranges::move(held_out_, std::back_inserter(training_));
+  std::ranges::move(held_out_singly_.empty() ? held_out_ : held_out_singly_,
+                    std::back_inserter(training_));
   held_out_.clear();
+  held_out_singly_.clear();
   frozen_ = VariableSet::None(size());
 }
 

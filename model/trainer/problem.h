@@ -109,6 +109,7 @@ class Problem {
   Buffer<float> inverse_mean_squares_;
   std::vector<ExampleBatch> training_;
   std::vector<ExampleBatch> held_out_;
+  std::vector<ExampleBatch> held_out_singly_;  // For after a rehearsal, if it is to be so.
   bool has_plain_features_ = false;
 };
 

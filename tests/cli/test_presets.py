@@ -23,6 +23,23 @@ def test_english_parts_of_speech(shared, english):
     assert evaluate(english, data / "en_ewt-ud-test.conllu")["accuracy"] >= 0.952
 
 
+def test_a_preset_stops_early_unless_a_tolerance_is_given(shared, model):
+    data = [shared / "data/wnut17/wnut17train.conll", "--tokenizer", "whitespace", "--bias", "none"]
+    early, exact = (train(model, *data, *flags) for flags in ([], ["--tolerance", 1e-4]))
+    # What version 0.1.0 reaches, with every weight in play throughout.
+    assert exact["objective"] == pytest.approx(855.3, rel=5e-4)
+    assert early["iterations"] < exact["iterations"] / 2
+    assert early["objective"] < 1.1 * exact["objective"]
+    assert early["stored_weights"] < 1.25 * exact["stored_weights"]
+
+
+def test_many_labels(shared, model):
+    data = shared / "data/ud-fi-tdt"
+    flags = ["--label-column", "UPOS,FEATS", "--tokenizer", "whitespace"]
+    assert len(train(model, data / "fi_tdt-ud-dev.conllu", *flags)["labels"]) == 876
+    assert evaluate(model, data / "fi_tdt-ud-test.conllu")["accuracy"] >= 0.818
+
+
 def test_rare_entities_as_seqeval_scores_them(shared, model):
     data = shared / "data/wnut17"
     train(model, data / "wnut17train.conll", "--dev", data / "emerging.dev.conll")

@@ -1,4 +1,5 @@
 #include <deque>
+#include "model/core/label_set.h"
 #include "model/lattice/lane_pass.h"
 #include "model/lattice/nbest.h"
 #include "model/lattice/posterior.h"
@@ -125,7 +126,8 @@ TEST_P(LatticeTest, AgreesWithEnumerationOfAllPaths) {
 }
 
 // Returns whether the pass vouched for its answers.
-bool ExpectAgreementInLanes(const std::vector<Chain>& chains) {
+bool ExpectAgreementInLanes(const std::vector<Chain>& chains, bool is_sparse = false,
+                            bool counts_all = true) {
   const size_t labels = chains[0].labels();
   const size_t stride = StrideFor(labels);
   std::deque<TestLattice> built(chains.begin(), chains.end());
@@ -138,7 +140,13 @@ bool ExpectAgreementInLanes(const std::vector<Chain>& chains) {
   }
   const Transitions& transitions = *built[0].lattice.transitions;
   std::vector<float> edges(transitions.matrix_size());
-  const std::optional<double> total = LanePass().Run({transitions}, lanes, edges.data());
+  std::optional<SparseFactors> sparse;
+  if (is_sparse) {
+    sparse = SparseFactors::Create(transitions, {});
+    EXPECT_TRUE(sparse && sparse->Refresh(transitions));
+  }
+  const std::optional<double> total =
+      LanePass().Run({transitions, sparse ? &*sparse : nullptr, counts_all}, lanes, edges.data());
   if (!total) {
     EXPECT_THAT(edges, testing::Each(0));
     return false;
@@ -158,8 +166,10 @@ bool ExpectAgreementInLanes(const std::vector<Chain>& chains) {
     }
   }
   EXPECT_NEAR(*total, expected_total, kTolerance);
-  for (size_t i = 0; i < edges.size(); ++i)
+  for (size_t i = 0; i < edges.size(); ++i) {
+    if (!counts_all && transitions.scores()[i] == 0) continue;
     EXPECT_NEAR(edges[i] * transitions.factors()[i], expected_edges[i], kTolerance);
+  }
   return true;
 }
 
@@ -177,6 +187,55 @@ TEST_P(LatticeTest, LatticesInLanesAgreeWithTheReferenceOrAreLeftToTheOtherPasse
     }
   }
   EXPECT_GE(vouched, LanePass::Width() == 1 ? 0 : 10);
+}
+
+TEST_P(LatticeTest, SparseStepsAgreeWithTheReferenceUnderAnyScheme) {
+  constexpr size_t kLabels = 101;
+  for (const Scheme scheme : {Scheme::kNone, Scheme::kBio, Scheme::kBioes}) {
+    const std::string_view marks = scheme == Scheme::kBioes ? "BIES" : "BI";
+    std::vector<std::string> names{"O"};
+    for (size_t i = 0; names.size() < kLabels; ++i)
+      names.push_back(fmt::format("{}-{}", marks[i % marks.size()], i / marks.size()));
+    const LabelSet labels = Must(LabelSet::Create(names, scheme));
+    Random random(marks.size());
+    Table edges(kLabels, std::vector<double>(kLabels));
+    for (Label p = 0; p < kLabels; ++p) {
+      for (Label q = 0; q < kLabels; ++q)
+        edges[p][q] = !labels.Allows(p, q)  ? kImpossible
+                      : random.Chance(0.05) ? random.Score(4)
+                                            : 0;
+    }
+    std::vector<Chain> chains(LanePass::Width());
+    for (Chain& chain : chains)
+      chain = {RandomChain(random, 2 + random.Below(3), kLabels, 6).states, {edges}};
+    for (const bool counts_all : {true, false})
+      EXPECT_EQ(ExpectAgreementInLanes(chains, true, counts_all), LanePass::Width() > 1);
+  }
+}
+
+TEST_P(LatticeTest, TransitionsThatKeepChangingStillGiveTheBestPath) {
+  constexpr size_t kLabels = 150;
+  Random random(0);
+  Chain chain{{}, {Table(kLabels, std::vector<double>(kLabels))}};
+  Transitions transitions(kLabels, std::vector<float>(kLabels * StrideFor(kLabels)));
+  for (int round = 0; round < 30; ++round) {
+    for (int change = 0; change < 100; ++change) {
+      const size_t previous = random.Below(kLabels);
+      const size_t label = random.Below(kLabels);
+      const double score = chain.edges[0][previous][label] = random.Score(1 + round);
+      transitions.Set(previous * transitions.stride() + label, static_cast<float>(score));
+    }
+    chain.states = RandomChain(random, 6, kLabels, round % 3 * 8).states;
+    TestLattice built(chain);
+    built.lattice.transitions = &transitions;
+    std::vector<Label> best;
+    ASSERT_TRUE(Viterbi().Run(built.lattice, best).ok());
+    EXPECT_NEAR(chain.Score(best), chain.BestScore(), kTolerance);
+    Posterior posterior;
+    ASSERT_TRUE(posterior.Run(built.lattice).ok());
+    EXPECT_NEAR(posterior.log_partition(), reference::Distribution(chain).log_partition(),
+                kTolerance);
+  }
 }
 
 TEST_P(LatticeTest, AgreesWithTheLogSpaceReferenceForAnyNumberOfLabels) {

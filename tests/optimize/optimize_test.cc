@@ -103,6 +103,31 @@ TEST_P(OptimizeTest, AnL1TermShrinksEachVariableOfABowlAndHoldsSomeAtZero) {
   }
 }
 
+// (x - 2)² + (y - x)², where y has no slope until x has moved. With an L1 term of 1, the slopes
+// 2 (x - 2) - 2 (y - x) + 1 and 2 (y - x) + 1 are 0 at (1, 0.5).
+class Follower final : public Function {
+ public:
+  size_t size() const override { return 2; }
+  Buffer<float> Preconditioner(bool /*has_l1*/) const override { return {1, 1}; }
+  float SlightSlope() const override { return 3; }
+
+  double Evaluate(std::span<const float> point, std::span<float> gradient) override {
+    const float gap = point[1] - point[0];
+    gradient[0] = 2 * (point[0] - 2) - 2 * gap;
+    gradient[1] = 2 * gap;
+    return (point[0] - 2) * (point[0] - 2) + gap * gap;
+  }
+  void MultiplyHessian(std::span<const float> /*direction*/,
+                       std::span<float> /*product*/) override {}
+};
+
+TEST_P(OptimizeTest, AVariableThatWasSetAsideIsCheckedBeforeTheEnd) {
+  Follower function;
+  Optimum state{.point = {0, 0}};
+  MinimizeByLbfgs(function, {1, 1e-9, 1000, team_, {}}, state);
+  EXPECT_THAT(state.point, Pointwise(FloatNear(0.01F), {1.0F, 0.5F})) << state.reason;
+}
+
 TEST_P(OptimizeTest, TheMonitorOrTheLimitEndsASearch) {
   Bowl bowl;
   Optimum state{.point = Buffer<float>(bowl.size(), 0)};

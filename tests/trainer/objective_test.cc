@@ -44,6 +44,7 @@ class ObjectiveTest : public OnEachTarget {
       options.data = {folder.Write("data.jsonl", RandomData(random))};
       options.template_path =
           folder.Write("template", std::string("Ua:%x[0,0]\nUb:%x[-1,0]\nUb:%x[1,0]\nB\n") +
+                                       (seed < 3 ? "Uc:%x[0,0|shape]\nUd:%x[1,0|lower]\n" : "") +
                                        (seed % 2 == 0 ? "Be:%x[0,0]\n" : ""));
       options.weights = seed < 2 ? WeightSet::kSeen : WeightSet::kAll;
       options.threads = 2;
@@ -59,6 +60,7 @@ class ObjectiveTest : public OnEachTarget {
         earlier.weights = problem.WeightsAt(anchor);
         problem = Must(PoseProblem(data, Split::WithDev(data), options, &earlier, {}, team));
       }
+      ASSERT_EQ(problem.word_rows().parts() != 0, seed < 3);
       Objective objective(problem, problem.training(), seed % 3 == 0 ? 0.003 : 0.3, team);
       std::vector<float> weights(objective.size());
       for (float& weight : weights) weight = static_cast<float>(random.Score(0.7));
@@ -113,6 +115,41 @@ TEST_P(ObjectiveTest, TheGradientOfSparseRowsMatchesFiniteDifferences) {
   std::vector<float> weights(objective.size());
   for (float& weight : weights) weight = static_cast<float>(random.Score(2));
   ExpectGradientsMatch(objective, weights, 37);
+}
+
+TEST_P(ObjectiveTest, NarrowingChangesNeitherTheValueNorTheWantedSlopes) {
+  Random random(0);
+  std::string text;
+  for (size_t position = 0; position < 800; ++position)
+    text +=
+        fmt::format("w{} L{}\n{}", random.Below(80), position % 130, position % 5 == 4 ? "\n" : "");
+  const TemporaryFolder folder;
+  TrainOptions options;
+  options.data = {folder.Write("data.txt", text)};
+  options.tokenizer = NamedTokenizer{Tokenizer::kWhitespace};
+  const TrainingData data = Must(ReadTrainingData(options, nullptr));
+  ThreadTeam team(2);
+  Problem problem = Must(PoseProblem(data, Split::WithDev(data), options, nullptr, {}, team));
+  Objective narrowed(problem, problem.training(), 0.3, team);
+  VariableSet moving = VariableSet::None(problem.size());
+  for (size_t weight = 0; weight < problem.size(); ++weight)
+    moving.Add(weight, random.Chance(0.05));
+  narrowed.Narrow(moving);
+  std::vector<float> weights(problem.size());
+  std::vector<float> found(problem.size());
+  std::vector<float> expected(problem.size());
+  for (const bool wants_all : {false, false, true}) {
+    moving.Each(0, problem.size(),
+                [&](size_t weight) { weights[weight] = static_cast<float>(random.Score(2)); });
+    const double value =
+        wants_all ? narrowed.Evaluate(weights, found) : narrowed.EvaluateNarrowly(weights, found);
+    EXPECT_NEAR(
+        value, Objective(problem, problem.training(), 0.3, team).Evaluate(weights, expected), 1e-2);
+    for (size_t weight = 0; weight < problem.size(); ++weight) {
+      if (!wants_all && !moving.Has(weight)) continue;
+      ASSERT_NEAR(found[weight], expected[weight], 1e-3) << weight;
+    }
+  }
 }
 
 TEST_P(ObjectiveTest, TheHessianProductMatchesFiniteDifferences) {
