@@ -113,10 +113,6 @@ class Bench:
             run(BIN / "chaintag", *export)
         return path
 
-    def template_of(self, name: str) -> str:
-        report = run(BIN / "chaintag", "inspect", "--json", self.scratch / f"{name}.ctag")
-        return str(json.loads(report)["template"])
-
     def evaluate(self, name: str, data: Path) -> Any:
         model = self.scratch / f"{name}.ctag"
         return json.loads(run(BIN / "chaintag", "eval", "--json", "--model", model, data))

@@ -10,6 +10,7 @@ from typing import Any
 import peer
 from corpora import Labelled, from_columns, from_segmented, from_treebank, to_columns
 from harness import (
+    BIN,
     COMPARISON,
     TAG,
     Bench,
@@ -147,7 +148,7 @@ def japanese(bench: Bench) -> None:
     (bench.scratch / "juman.txt").write_text("\n".join(sorted(w for w in words if len(w) <= 32)))
     lines = [f'Ujuman{at:+}:%x[{at},0|nfkc|list "juman.txt"]\n' for at in (-1, 0, 1)]
     template = bench.scratch / "juman.template"
-    template.write_text(bench.template_of("plain") + "".join(lines))
+    template.write_text(run(BIN / "chaintag", "preset", "char") + "".join(lines))
     bench.train("juman", *known, "--template", template, "--tolerance", 0.1)
     text, output = unpacked(bench, "japanese.txt"), bench.scratch / "mecab.txt"
     mecab = ["mecab", "-d", "/var/lib/mecab/dic/ipadic-utf8", "-Owakati", text, "-o", output]

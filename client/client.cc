@@ -1,6 +1,7 @@
 #include "client/client.h"
 
 #include <fmt/ranges.h>
+#include <grpcpp/generic/generic_stub.h>
 #include <netdb.h>
 
 #include <random>
@@ -166,6 +167,25 @@ absl::Status Client::Tag(const v1::TagRequest& request, v1::TagResponse& respons
     return Attempt(
         [&](grpc::ClientContext* context) { return stub_->Tag(context, request, &response); });
   });
+}
+
+absl::Status Client::Tag(const v1::TagRequest& request, grpc::Slice& response) const {
+  const grpc::Slice bytes(request.SerializeAsString());
+  const auto call = [&](grpc::ClientContext* context) {
+    grpc::CompletionQueue queue;
+    const auto reader = grpc::GenericStub(channel_).PrepareUnaryCall(
+        context, fmt::format("/{}/Tag", v1::Tagger::service_full_name()),
+        grpc::ByteBuffer(&bytes, 1), &queue);
+    grpc::ByteBuffer reply;
+    grpc::Status status;
+    void* tag = &status;
+    bool is_done = false;
+    reader->StartCall();
+    reader->Finish(&reply, &status, tag);
+    queue.Next(&tag, &is_done);
+    return status.ok() ? reply.DumpToSingleSlice(&response) : status;
+  };
+  return Retrying([&] { return Attempt(call); });
 }
 
 absl::StatusOr<v1::ListModelsResponse> Client::ListModels() const {

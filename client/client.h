@@ -40,6 +40,8 @@ class Client {
   static absl::StatusOr<Client> Create(ClientOptions options);
 
   absl::Status Tag(const v1::TagRequest& request, v1::TagResponse& response) const;
+  // The same, with the response still encoded.
+  absl::Status Tag(const v1::TagRequest& request, grpc::Slice& response) const;
   absl::StatusOr<v1::ListModelsResponse> ListModels() const;
   // OK if the server is ready or, with `only_live`, if it answers at all. It is not retried.
   absl::Status CheckHealth(bool only_live) const;

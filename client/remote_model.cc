@@ -4,6 +4,7 @@
 
 #include "model/core/limits.h"
 #include "proto/convert.h"
+#include "proto/wire.h"
 
 namespace chaintag {
 
@@ -40,8 +41,8 @@ class RemoteModel::Batcher {
       for (size_t index = 0, answered = 0; index < count; ++index) {
         if (!records[index].IsGoodSequence()) continue;
         if (status.ok()) {
-          CHAINTAG_TRY(FromProto(response_.results(static_cast<int>(answered++)), *info,
-                                 records[index].sequence, results[index]));
+          CHAINTAG_TRY(ReadWireResult(response_.results[answered++], *info, records[index].sequence,
+                                      results[index]));
           CHAINTAG_TRY(CheckAnswered(options, results[index]));
         } else {
           results[index].Clear();
@@ -68,16 +69,19 @@ class RemoteModel::Batcher {
   }
 
   absl::Status Send(const ModelInfo*& info) {
-    CHAINTAG_TRY(model_.client_.Tag(request_, response_));
-    if (response_.results_size() != request_.sequences_size())
+    CHAINTAG_TRY(model_.client_.Tag(request_, encoded_));
+    CHAINTAG_TRY(ReadWireResponse(
+        {reinterpret_cast<const char*>(encoded_.begin()), encoded_.size()}, response_));
+    if (std::ssize(response_.results) != request_.sequences_size())
       return absl::DataLossError("the server did not answer each sequence");
-    CHAINTAG_ASSIGN(info, model_.InfoFor(response_.checksum()));
+    CHAINTAG_ASSIGN(info, model_.InfoFor(std::string(response_.checksum)));
     return absl::OkStatus();
   }
 
   RemoteModel& model_;
   v1::TagRequest request_;
-  v1::TagResponse response_;
+  grpc::Slice encoded_;
+  WireResponse response_;
   int most_sequences_ = kMaxSequencesPerCall;
 };
 

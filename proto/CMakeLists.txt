@@ -16,7 +16,7 @@ target_include_directories(chaintag_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINAR
 target_link_libraries(chaintag_messages PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 
 chaintag_library(proto
-  convert.cc wire_reader.cc wire_writer.cc
+  convert.cc wire_reader.cc wire_results.cc wire_writer.cc
   PUBLIC chaintag::core chaintag_messages
   PRIVATE absl::synchronization)
 target_include_directories(chaintag_proto SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

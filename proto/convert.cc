@@ -19,111 +19,6 @@ void AddAll(std::span<const std::string_view> texts, Strings& strings) {
   for (const std::string_view text : texts) Add(text, strings);
 }
 
-// Notes whether anything fails to fit, so that it can all be checked once at the end.
-class ResultReader {
- public:
-  ResultReader(const v1::Result& message, const LabelSet& labels, Result& result)
-      : message_(message), labels_(labels), result_(result) {}
-
-  bool Read(const Sequence& sequence) {
-    ReadLabels(message_.labels(), result_.labels);
-    const size_t length = result_.labels.size();
-    if (sequence.text) ReadTokens(*sequence.text);
-    Require(sequence.CheckedLength(result_.tokens.size()).value_or(SIZE_MAX) == length);
-    for (const v1::Span& span : message_.spans())
-      AddSpan({span.start(), span.end(), span.confidence()}, result_.spans);
-    for (const v1::Span& span : message_.sentences())
-      AddSpan({span.start(), span.end()}, result_.sentences);
-    Require(sequence.text || result_.sentences.empty());
-    result_.confidence.assign(message_.confidence().begin(), message_.confidence().end());
-    Require(result_.confidence.empty() || result_.confidence.size() == length);
-    if (message_.has_log_probability()) result_.log_probability = message_.log_probability();
-    if (message_.has_log_partition()) result_.log_partition = message_.log_partition();
-    if (message_.has_constraint_log_probability())
-      result_.constraint_log_probability = message_.constraint_log_probability();
-    if (message_.has_score()) result_.score = message_.score();
-    if (message_.has_coverage()) result_.coverage = message_.coverage();
-    ReadDistributions();
-    for (const v1::Path& path : message_.nbest()) {
-      ReadLabels(path.labels(),
-                 result_.nbest.emplace_back(RankedPath{{}, path.log_probability()}).labels);
-    }
-    for (const v1::Explanation& explanation : message_.explain()) {
-      Explanation& out = result_.explanations.emplace_back();
-      if (!explanation.runner_up().empty()) out.runner_up = LabelOf(explanation.runner_up());
-      for (const auto& feature : explanation.features())
-        out.reasons.push_back({feature.name(), feature.weight()});
-    }
-    return fits_;
-  }
-
- private:
-  bool Require(bool condition) { return fits_ = fits_ && condition; }
-
-  Label LabelOf(const std::string& name) {
-    const std::optional<Label> label = labels_.Find(name);
-    Require(label.has_value());
-    return label.value_or(0);
-  }
-
-  void ReadLabels(const Strings& names, std::vector<Label>& labels) {
-    for (const std::string& name : names) labels.push_back(LabelOf(name));
-  }
-
-  void AddSpan(const Span& span, std::vector<Span>& spans) {
-    if (Require(span.start < span.end && span.end <= result_.labels.size())) spans.push_back(span);
-  }
-
-  void ReadTokens(std::string_view text) {
-    const auto& bytes = message_.byte_offsets();
-    const auto& units = message_.utf16_offsets();
-    const auto& multiwords = message_.multiword_tokens();
-    if (!Require(bytes.size() == 2 * message_.tokens_size() &&
-                 message_.offsets_size() == bytes.size() &&
-                 (units.empty() || units.size() == bytes.size())))
-      return;
-    TextRange last;
-    for (int i = 0; i < bytes.size(); i += 2) {
-      const TextRange range{message_.offsets(i), message_.offsets(i + 1), bytes[i], bytes[i + 1]};
-      const bool repeats = range.byte_start == last.byte_start && range.byte_end == last.byte_end;
-      if (!Require(range.byte_start < range.byte_end && range.byte_end <= text.size() &&
-                   (range.byte_start >= last.byte_end || (repeats && !multiwords.empty()))))
-        return;
-      result_.tokens.push_back(last = range);
-      if (!units.empty()) result_.utf16_offsets.push_back({units[i], units[i + 1]});
-      const std::string& word = message_.tokens(i / 2);
-      if (!multiwords.empty() && (repeats || word != Slice(text, range)))
-        result_.expanded_words.push_back({static_cast<uint32_t>(i / 2), word});
-    }
-    for (int i = 0; i + 1 < multiwords.size(); i += 2)
-      AddSpan({multiwords[i], multiwords[i + 1]}, result_.multiword_tokens);
-  }
-
-  void ReadDistributions() {
-    for (const v1::Marginals& list : message_.marginals()) {
-      if (!Require(list.labels_size() == list.probabilities_size())) return;
-      for (int i = 0; i < list.labels_size(); ++i)
-        result_.marginals.items.push_back({LabelOf(list.labels(i)), list.probabilities(i)});
-      result_.marginals.EndList();
-    }
-    for (const v1::EdgeMarginals& list : message_.edge_marginals()) {
-      if (!Require(list.from_labels_size() == list.probabilities_size() &&
-                   list.to_labels_size() == list.probabilities_size()))
-        return;
-      for (int i = 0; i < list.probabilities_size(); ++i) {
-        result_.edge_marginals.items.push_back(
-            {LabelOf(list.from_labels(i)), LabelOf(list.to_labels(i)), list.probabilities(i)});
-      }
-      result_.edge_marginals.EndList();
-    }
-  }
-
-  const v1::Result& message_;
-  const LabelSet& labels_;
-  Result& result_;
-  bool fits_ = true;
-};
-
 }  // namespace
 
 void ToProto(const Sequence& sequence, v1::Sequence& message) {
@@ -187,17 +82,6 @@ void ToProto(const Options& options, v1::Options& message) {
     if constexpr (std::is_same_v<T, uint32_t>) fields.SetUInt32(&message, field, option);
   });
   for (const auto& [label, amount] : options.bias) (*message.mutable_bias())[label] += amount;
-}
-
-absl::Status FromProto(const v1::Result& message, const ModelInfo& model, const Sequence& sequence,
-                       Result& result) {
-  result.Clear();
-  if (!message.error().empty()) {
-    result.status = absl::InvalidArgumentError(message.error());
-    return absl::OkStatus();
-  }
-  if (ResultReader(message, model.labels, result).Read(sequence)) return absl::OkStatus();
-  return absl::DataLossError("the server's result does not fit the sequence or the model");
 }
 
 absl::StatusOr<ModelInfo> FromProto(const v1::Model& message) {

@@ -1,5 +1,5 @@
-// The conversion between the API's messages and the core types, less the server's side of sequences
-// and results, which is in wire.h. Each overwrites its output.
+// The conversion between the API's messages and the core types, less what is in wire.h.
+// Each overwrites its output.
 #pragma once
 
 #include <grpcpp/support/status.h>
@@ -15,9 +15,6 @@ void ToProto(const Sequence& sequence, v1::Sequence& message);
 absl::Status FromProto(const v1::Options& message, Options& options);
 void ToProto(const Options& options, v1::Options& message);
 
-// Checks that the result fits the model and the sequence, since it comes from another process.
-absl::Status FromProto(const v1::Result& message, const ModelInfo& model, const Sequence& sequence,
-                       Result& result);
 absl::StatusOr<ModelInfo> FromProto(const v1::Model& message);
 // Sets only the fields that `info` has.
 void ToProto(const ModelInfo& info, v1::Model& message);

@@ -1,5 +1,5 @@
-// The server's side of the conversion. It reads requests and writes results as they are on the
-// wire, since generated messages would copy each token and label into a string of its own.
+// Reads requests, and writes and reads results, as they are on the wire, since generated messages
+// would copy each token and label into a string of its own.
 #pragma once
 
 #include <string>
@@ -33,5 +33,16 @@ void AppendWireResult(const Result& result, const ModelInfo& model, const Sequen
                       std::string_view id, std::string& response);
 void AppendWireOrigin(std::string_view model, std::string_view version, std::string_view checksum,
                       std::string& response);
+
+// A TagResponse, as views of it.
+struct WireResponse {
+  std::string_view checksum;
+  std::vector<std::string_view> results;
+};
+
+// They check that a result fits the model and the sequence, since it comes from another process.
+absl::Status ReadWireResponse(std::string_view message, WireResponse& response);
+absl::Status ReadWireResult(std::string_view message, const ModelInfo& model,
+                            const Sequence& sequence, Result& result);
 
 }  // namespace chaintag

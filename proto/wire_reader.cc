@@ -1,37 +1,13 @@
-#include <protozero/pbf_reader.hpp>
-
 #include "model/core/limits.h"
 #include "model/core/text.h"
-
 #include "proto/convert.h"
 #include "proto/wire.h"
+#include "proto/wire_fields.h"
 
 namespace chaintag {
 namespace {
 
-using protozero::pbf_reader;
-
-constexpr uint32_t Bytes(int field) {
-  return protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited);
-}
-constexpr uint32_t OneFloat(int field) {
-  return protozero::tag_and_type(field, protozero::pbf_wire_type::fixed32);
-}
-constexpr uint32_t Varint(int field) {
-  return protozero::tag_and_type(field, protozero::pbf_wire_type::varint);
-}
-
-std::string_view ViewOf(pbf_reader& field) {
-  const protozero::data_view bytes = field.get_view();
-  return {bytes.data(), bytes.size()};
-}
-
-void AddFloats(pbf_reader& field, std::vector<float>& numbers) {
-  if (field.wire_type() == protozero::pbf_wire_type::fixed32)
-    return numbers.push_back(field.get_float());
-  const auto packed = field.get_packed_float();
-  numbers.insert(numbers.end(), packed.begin(), packed.end());
-}
+using namespace wire;  // NOLINT(google-build-using-namespace)
 
 class SequenceReader {
  public:

@@ -16,9 +16,12 @@ namespace {
 // This spares most characters a call to ICU.
 bool NeverComposes(UChar32 second) {
   constexpr UChar32 kFirstMark = 0x300;
-  constexpr UChar32 kFirstHan = 0x3400;
-  constexpr UChar32 kPastHan = 0xA000;
-  return (second >= kFirstHan && second < kPastHan) || second < kFirstMark;
+  constexpr UChar32 kFirstOfChinaAndJapan = 0x3000;
+  constexpr UChar32 kVoicedMark = 0x3099;
+  constexpr UChar32 kSemiVoicedMark = 0x309A;
+  constexpr UChar32 kLastOfBasicPlane = 0xFFFF;
+  return second < kFirstMark || (second >= kFirstOfChinaAndJapan && second <= kLastOfBasicPlane &&
+                                 second != kVoicedMark && second != kSemiVoicedMark);
 }
 
 void SplitCharacters(std::string_view text, Column& tokens, size_t limit) {

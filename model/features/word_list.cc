@@ -24,10 +24,15 @@ absl::StatusOr<WordList> WordList::Parse(std::string_view content, std::string_v
   WordList list;
   list.kinds_.emplace_back();
   absl::flat_hash_map<std::pair<size_t, std::string_view>, uint32_t> kind_ids;
-  absl::flat_hash_map<uint64_t, uint64_t> nodes;
+  // Lists tend to be in order, so an entry begins with some of the last one's nodes.
+  Buffer<std::pair<uint64_t, uint64_t>> nodes;
+  std::array<size_t, kMaxTokensInEntry> path{};
+  Column last_tokens;
   // Tokens recur, and steps cost more than a look-up.
   absl::flat_hash_map<uint64_t, TextHash> described;
   Column tokens;
+  // Reserving takes no memory, and growing would.
+  nodes.reserve(content.size() / 4);
   for (size_t number = 1; !content.empty(); ++number) {
     std::string_view line = Trim(TakeUntil(content, '\n'));
     Tokenize(tokenizer == Tokenizer::kCharacters ? tokenizer : Tokenizer::kWhitespace,
@@ -45,21 +50,30 @@ absl::StatusOr<WordList> WordList::Parse(std::string_view content, std::string_v
     }
     const auto [kind, is_new] = kind_ids.try_emplace({tokens.size(), value}, list.kinds_.size());
     if (is_new) list.kinds_.push_back({tokens.size(), std::string(value)});
-    uint64_t key = kRoot;
-    for (size_t i = 0; i < tokens.size(); ++i) {
+    const size_t shared = std::ranges::mismatch(tokens, last_tokens).in1 - tokens.begin();
+    for (size_t i = shared; i < tokens.size(); ++i) {
       const auto [token, is_new_token] = described.try_emplace(HashText(tokens[i]).id);
       if (is_new_token) token->second = describe(tokens[i]);
-      key = Child(key, token->second);
-      uint64_t& node = nodes[key];
-      if (i + 1 < tokens.size()) {
-        node |= kGoesOn;
-      } else if ((node & ~kGoesOn) == 0) {
-        node |= tokens.size() << kLengthShift | kind->second;
-      }
+      if (i > 0) nodes[path[i - 1]].second |= kGoesOn;
+      path[i] = nodes.size();
+      nodes.emplace_back(Child(i == 0 ? kRoot : nodes[path[i - 1]].first, token->second), 0);
     }
+    const Match match = tokens.size() << kLengthShift | kind->second;
+    if (shared == tokens.size()) {
+      nodes.emplace_back(nodes[path[shared - 1]].first, match);
+    } else {
+      nodes.back().second = match;
+    }
+    tokens.swap(last_tokens);
   }
   list.nodes_ = KeyTable(nodes.size());
-  for (const auto& [key, node] : nodes) list.nodes_.Claim(key) = node;
+  for (size_t index = 0; const auto& [key, news] : nodes) {
+    constexpr size_t kAhead = 16;
+    if (++index + kAhead < nodes.size())
+      __builtin_prefetch(list.nodes_.view().AddressOf(nodes[index + kAhead].first));
+    uint64_t& node = list.nodes_.Claim(key);
+    node |= (node & ~kGoesOn) == 0 ? news : news & kGoesOn;
+  }
   return list;
 }
 

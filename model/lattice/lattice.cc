@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/lattice/matrix.h"
+#include "model/lattice/sparse_factors.h"
 
 namespace chaintag {
 
@@ -32,6 +33,7 @@ void Transitions::Assign(size_t labels, absl::FunctionRef<void(float*)> add) {
     ceilings_[label] = FiniteMax({&scores_[label * stride_], stride_});
   }
   gains_.clear();
+  sparse_.reset();
   MakeFactors(FiniteMax(ceilings_));
 }
 
@@ -54,7 +56,11 @@ void Transitions::Set(size_t offset, float score) {
 
 void Transitions::PrepareForDecoding() {
   constexpr size_t kFewestLabels = 9;
-  constexpr size_t kMostLabels = 1500;
+  // Past this, the table takes longer to make than it saves on most files.
+  constexpr size_t kMostLabels = 400;
+  if (std::optional<SparseFactors> sparse = SparseFactors::Create(*this, {}, false);
+      sparse && sparse->Refresh(*this))
+    sparse_ = std::make_shared<const SparseFactors>(*std::move(sparse));
   if (labels_ < kFewestLabels || labels_ > kMostLabels) return;
   // Where the leader's transitions are forbidden, as under a scheme, nearly every label contends.
   for (size_t previous = 0; previous < labels_; ++previous) {

@@ -10,6 +10,7 @@
 #include <absl/status/status.h>
 
 #include <limits>
+#include <memory>
 #include <span>
 #include <stop_token>
 
@@ -28,6 +29,8 @@ constexpr size_t StrideFor(size_t labels) {
   const size_t unit = labels <= 4 ? 4 : labels <= kMostInEights ? 8 : 16;
   return (labels + unit - 1) / unit * unit;
 }
+
+class SparseFactors;
 
 // The edge scores that all positions share, in each form that the passes read. Matrices have
 // labels() rows of stride() floats. Threads may share a const one.
@@ -54,9 +57,11 @@ class Transitions {
   // For each previous label, a score that none of its transitions is above.
   const float* ceilings() const { return ceilings_.data(); }
 
-  // Tabulates gains(), with which Viterbi skips labels that cannot win. It takes labels³ steps, so
-  // it is for transitions that will be used many times, and does nothing where it would not pay.
+  // Makes gains(), with which Viterbi skips labels that cannot win, and sparse(). It takes labels³
+  // steps, so it is for transitions that will be used many times. Neither is made if it would not
+  // pay.
   void PrepareForDecoding();
+  const SparseFactors* sparse() const { return sparse_.get(); }
   // [leader][other]: the most by which a transition from `other` beats the same from `leader`.
   const float* gains() const { return gains_.empty() ? nullptr : gains_.data(); }
 
@@ -71,6 +76,7 @@ class Transitions {
   Buffer<float> factors_transposed_;
   Buffer<float> ceilings_;
   Buffer<float> gains_;
+  std::shared_ptr<const SparseFactors> sparse_;
   float shift_ = 0;
 };
 

@@ -14,6 +14,7 @@
 #include <algorithm>
 
 #include "model/core/denormals.h"
+#include "model/lattice/sparse_factors.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/lattice/scaled_pass.cc"
@@ -99,12 +100,22 @@ class ScaledPass {
     return hn::GetLane(sum);
   }
 
+  HWY_INLINE const SparseFactors* SparseInto(size_t position) const {
+    return Shape::kFixedVectors != 0 || position == lattice_.length || lattice_.VariesAt(position)
+               ? nullptr
+               : lattice_.transitions->sparse();
+  }
+
   HWY_INLINE void StepForward(size_t position) {
     float* behind = Row(tables_.behind, position);
     tables_.forward_sums[position] = Absorb(position, behind, [&](const auto& emit) HWY_ATTR {
       if (position == 0) return EachVector([&](size_t i) HWY_ATTR { emit(i, hn::Set(kD, 1)); });
       const EdgeScores::Factors factors = edge_scores_.FactorsAt(position);
       partition_.AddLog(factors.shift);
+      if (const SparseFactors* sparse = SparseInto(position)) {
+        sparse->forward().Apply(behind - shape_.Stride(), behind);
+        return EachVector([&](size_t i) HWY_ATTR { emit(i, hn::LoadU(kD, behind + i)); });
+      }
       Product<SumProduct>(shape_, behind - shape_.Stride(), EveryRow{lattice_.labels()},
                           factors.matrix, emit);
     });
@@ -115,15 +126,18 @@ class ScaledPass {
     float* after = Row(tables_.marginals, position);
     float* ahead = Row(tables_.ahead, position);
     Absorb(position, ahead, [&](const auto& emit) HWY_ATTR {
-      if (position + 1 < lattice_.length && !lattice_.VariesAt(position + 1)) {
+      if (const SparseFactors* sparse = SparseInto(position + 1)) {
+        sparse->backward().Apply(ahead + shape_.Stride(), after);
+      } else if (position + 1 < lattice_.length && !lattice_.VariesAt(position + 1)) {
         return Product<SumProduct>(shape_, ahead + shape_.Stride(), EveryRow{lattice_.labels()},
                                    lattice_.transitions->factors_transposed(),
                                    [&](size_t i, Vector arriving) HWY_ATTR {
                                      hn::StoreU(arriving, kD, after + i);
                                      emit(i, arriving);
                                    });
+      } else {
+        FillAfterByRows(position, after);
       }
-      FillAfterByRows(position, after);
       EachVector([&](size_t i) HWY_ATTR { emit(i, hn::LoadU(kD, after + i)); });
     });
   }

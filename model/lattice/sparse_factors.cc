@@ -1,7 +1,9 @@
 #include "model/lattice/sparse_factors.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 namespace chaintag {
 namespace {
@@ -23,18 +25,39 @@ void List(std::span<const Pair> pairs, size_t stride, SparseFactors::Product& pr
 
 }  // namespace
 
+void SparseFactors::Product::Apply(const float* in, float* out) const {
+  constexpr size_t kChains = 16;
+  std::array<float, kChains> sums{};
+  for (size_t first = 0; first < shares.size(); first += kChains) {
+    for (size_t i = 0; i < kChains; ++i) sums[i] += in[first + i] * shares[first + i];
+  }
+  const float shared = std::accumulate(sums.begin(), sums.end(), 0.0F);
+  const Term* term = terms.data();
+  for (size_t label = 0; label < common.size(); ++label) {
+    float total = shared * common[label];
+    for (const Term* end = terms.data() + begins[label + 1]; term != end; term += kTermsAtOnce) {
+      const auto product = [&](size_t i) { return in[term[i].from] * term[i].rest; };
+      total += (product(0) + product(1)) + (product(2) + product(3));
+    }
+    out[label] = total;
+  }
+}
+
 std::optional<SparseFactors> SparseFactors::Create(const Transitions& transitions,
-                                                   std::span<const uint32_t> moving) {
-  // In multiply-adds of the dense product.
-  constexpr size_t kCostOfTerm = 4;
-  constexpr size_t kCostOfLabel = 24;
+                                                   std::span<const uint32_t> moving,
+                                                   bool for_lanes) {
+  // In multiply-adds of the dense product. One sequence takes its terms without vectors.
+  const size_t cost_of_term = for_lanes ? 4 : 10;
+  const size_t cost_of_label = for_lanes ? 24 : 64;
   const size_t labels = transitions.labels();
   const size_t stride = transitions.stride();
   const auto pays = [&](size_t terms) {
-    return terms * kCostOfTerm + labels * kCostOfLabel < labels * labels;
+    return terms * cost_of_term + labels * cost_of_label < labels * labels;
   };
   if (!pays(moving.size())) return std::nullopt;
   SparseFactors sparse;
+  // A factor keeps four digits for training, and five for an answer.
+  sparse.least_share_ = for_lanes ? 1e-3F : 2e-2F;
   std::vector<float>& closes = sparse.forward_.shares;
   std::vector<float>& opens = sparse.backward_.shares;
   closes.resize(stride);
@@ -68,8 +91,6 @@ std::optional<SparseFactors> SparseFactors::Create(const Transitions& transition
 }
 
 bool SparseFactors::Refresh(const Transitions& transitions) {
-  // A factor then keeps four digits, and one that is this unlikely seldom has much of the mass.
-  constexpr float kLeastShare = 1e-3F;
   const float of_zero = std::exp(-transitions.shift());
   bool is_precise = of_zero <= 1;
   const auto refresh = [&](Product& product, const Product& other, const float* factors) {
@@ -80,7 +101,7 @@ bool SparseFactors::Refresh(const Transitions& transitions) {
         const float factor = factors[label * transitions.stride() + term.from];
         const float background = common * product.shares[term.from];
         term.rest = factor - background;
-        is_precise &= factor >= kLeastShare * background;
+        is_precise &= factor >= least_share_ * background;
       }
     }
   };

@@ -23,6 +23,9 @@ class SparseFactors {
   };
   // The product in one direction: out[i] = common[i] · Σ in[j] · shares[j], plus its terms.
   struct Product {
+    // For one sequence. Both have a whole stride.
+    void Apply(const float* in, float* out) const;
+
     std::vector<float> shares;
     std::vector<float> common;
     Buffer<Term> terms;
@@ -31,9 +34,10 @@ class SparseFactors {
   };
 
   // `moving` has the rising offsets of the transitions that may yet change. Returns nothing if the
-  // dense product would be as fast.
+  // dense product would be as fast, in a LanePass or else for one sequence.
   static std::optional<SparseFactors> Create(const Transitions& transitions,
-                                             std::span<const uint32_t> moving);
+                                             std::span<const uint32_t> moving,
+                                             bool for_lanes = true);
   // Takes the present values. Returns false if a factor is so far below the common one that the
   // difference would lose too many digits.
   bool Refresh(const Transitions& transitions);
@@ -45,6 +49,7 @@ class SparseFactors {
  private:
   Product forward_;
   Product backward_;
+  float least_share_ = 0;
 };
 
 }  // namespace chaintag

@@ -39,7 +39,7 @@ void WordCache::MakeRoom(size_t count) {
   if (table_.size() + count <= room_) return;
   const size_t larger = std::min(std::bit_ceil(table_.size() + count), capacity_);
   if (larger > room_ && claim_.TryRaiseForCache(table_.BytesFor(larger)))
-    table_.Reserve(room_ = larger);
+    table_.Reserve(room_ = larger, capacity_);
   if (table_.size() + count > room_) table_.ForgetWords();
   if (table_.size() + count <= room_) return;
   claim_.Raise(table_.BytesFor(room_ = table_.size() + count));

@@ -28,8 +28,10 @@ size_t WordTable::BytesFor(size_t count) const {
   return (count * record_size_ * 5 / 3 + 2 * count * kSlotsPerWord) * sizeof(float);
 }
 
-void WordTable::Reserve(size_t count) {
-  records_.reserve(count * record_size_);
+void WordTable::Reserve(size_t count, size_t most) {
+  // Pages take no memory until they are written, and a large table is costly to move.
+  constexpr size_t kLarge = size_t{1} << 18;
+  records_.reserve((count * record_size_ < kLarge ? count : std::max(count, most)) * record_size_);
   slots_.assign(std::bit_ceil(count) * kSlotsPerWord, 0);
   for (size_t record = first_word_; record < records_.size(); record += record_size_)
     SlotOf(KeyAt(record)) = record;

@@ -22,7 +22,8 @@ class WordTable {
   // What it takes with room for so many records.
   size_t BytesFor(size_t count) const;
   // There must always be room for the words that Find is about to be given.
-  void Reserve(size_t count);
+  // It is likely to need room for `most` in the end.
+  void Reserve(size_t count, size_t most = 0);
   // Keeps the margins and the room.
   void ForgetWords();
 

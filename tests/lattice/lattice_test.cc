@@ -190,7 +190,7 @@ TEST_P(LatticeTest, LatticesInLanesAgreeWithTheReferenceOrAreLeftToTheOtherPasse
 }
 
 TEST_P(LatticeTest, SparseStepsAgreeWithTheReferenceUnderAnyScheme) {
-  constexpr size_t kLabels = 101;
+  constexpr size_t kLabels = 161;
   for (const Scheme scheme : {Scheme::kNone, Scheme::kBio, Scheme::kBioes}) {
     const std::string_view marks = scheme == Scheme::kBioes ? "BIES" : "BI";
     std::vector<std::string> names{"O"};
@@ -202,12 +202,14 @@ TEST_P(LatticeTest, SparseStepsAgreeWithTheReferenceUnderAnyScheme) {
     for (Label p = 0; p < kLabels; ++p) {
       for (Label q = 0; q < kLabels; ++q)
         edges[p][q] = !labels.Allows(p, q)  ? kImpossible
-                      : random.Chance(0.05) ? random.Score(4)
+                      : random.Chance(0.02) ? random.Score(3)
                                             : 0;
     }
     std::vector<Chain> chains(LanePass::Width());
     for (Chain& chain : chains)
       chain = {RandomChain(random, 2 + random.Below(3), kLabels, 6).states, {edges}};
+    ASSERT_NE(TestLattice(chains[0]).lattice.transitions->sparse(), nullptr);
+    ExpectAgreement(chains[0], reference::Distribution(chains[0]));
     for (const bool counts_all : {true, false})
       EXPECT_EQ(ExpectAgreementInLanes(chains, true, counts_all), LanePass::Width() > 1);
   }

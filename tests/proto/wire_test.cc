@@ -110,6 +110,21 @@ TEST(WireTest, ProtobufReadsWhatItWrites) {
   v1::TagResponse written;
   ASSERT_TRUE(written.ParseFromString(bytes));
   EXPECT_EQ(written.DebugString(), expected.DebugString());
+
+  // What protobuf writes is read back whole, and no part of it is taken for a result.
+  const std::string theirs = expected.SerializeAsString();
+  WireResponse response;
+  ASSERT_TRUE(ReadWireResponse(theirs, response).ok());
+  ASSERT_EQ(response.results.size(), 2);
+  std::string again;
+  for (const std::string_view each : response.results) {
+    ASSERT_TRUE(ReadWireResult(each, model, sequence, result).ok());
+    AppendWireResult(result, model, sequence, result.status.ok() ? "7" : "", again);
+  }
+  AppendWireOrigin("m", "1", response.checksum, again);
+  EXPECT_EQ(again, bytes);
+  for (const size_t size : {3, 5, 8, 15})
+    EXPECT_FALSE(ReadWireResult(response.results[0].substr(0, size), model, sequence, result).ok());
 }
 
 }  // namespace

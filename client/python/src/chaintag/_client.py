@@ -8,6 +8,7 @@ from typing import Any
 from chaintag import _wire
 from chaintag._channel import Target, read_pems
 from chaintag._connection import Connection, TooLargeError
+from chaintag._inputs import as_input
 from chaintag._types import Input, Model, ModelChangedError, Options, Result, SequenceError, Tls
 
 _Answered = list[tuple[Result, str | None]]
@@ -57,7 +58,7 @@ class Client:
         Raises SequenceError if the server cannot.
         """
         parts = {key: keywords.pop(key) for key in Input.__annotations__ if key in keywords}
-        whole = replace(Input() if sequence is None else _wire.as_input(sequence), **parts)
+        whole = replace(Input() if sequence is None else as_input(sequence), **parts)
         [(result, _)] = self._answer([whole], replace(options or Options(), **keywords))
         return _checked(result)
 
@@ -136,7 +137,7 @@ class Client:
         outcomes: list[Input | Result] = []
         for value in batch:
             try:
-                sequence = _wire.as_input(value)
+                sequence = as_input(value)
                 _wire.add_sequence(sequence, request)
                 outcomes.append(sequence)
             except (TypeError, ValueError) as error:
@@ -165,7 +166,8 @@ class Client:
             del request.sequences[count // 2 :]
             del rest.sequences[: count // 2]
             return self._send(request) + self._send(rest)
-        return [(message, reply.checksum) for message in reply.results]
+        checksum = reply.checksum
+        return [(message, checksum) for message in reply.results[:]]
 
 
 def _checked(result: Result) -> Result:

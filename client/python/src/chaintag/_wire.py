@@ -1,12 +1,13 @@
 """Conversion to and from the API's messages."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from importlib.resources import files
 from typing import Any
 
 from google.protobuf import descriptor_pb2, message_factory
 
+from chaintag._inputs import as_text, is_item_sequence
 from chaintag._types import (
     ChaintagError,
     Explanation,
@@ -30,52 +31,18 @@ TagResponse: Any = _MESSAGES["chaintag.v1.TagResponse"]
 ListModelsResponse: Any = _MESSAGES["chaintag.v1.ListModelsResponse"]
 
 
-def _text(value: Any) -> Any:
-    return value.decode() if isinstance(value, bytes) else value
-
-
-def _is_item_sequence(value: Any) -> bool:
-    """python-crfsuite's, whose positions only `items` gives."""
-    return hasattr(value, "items") and not isinstance(value, Iterable)
-
-
-def as_input(value: Any) -> Input:
-    """Reads text, tokens, feature dictionaries, vectors, or a dictionary in the JSON form."""
-    if isinstance(value, Input):
-        return value
-    if isinstance(value, str | bytes):
-        return Input(text=_text(value))
-    if _is_item_sequence(value):
-        return Input(features=value.items())
-    if isinstance(value, Mapping):
-        parts = {key: part for key, part in value.items() if key != "weight"}
-        known = [each.name for each in fields(Input)]
-        if unknown := [key for key in parts if key not in known]:
-            raise TypeError(f"a sequence has no field {unknown[0]!r}; it has {', '.join(known)}")
-        return Input(**parts)
-    if getattr(value, "ndim", 0) == 2 and value.dtype.kind in "fiub":
-        return Input(vectors=value)
-    positions = list(value) if isinstance(value, Iterable) else [value]
-    if not all(isinstance(position, Iterable) for position in positions):
-        raise TypeError(f"expected text, tokens, features or vectors, but found {value!r:.60}")
-    if all(isinstance(position, str | bytes) for position in positions):
-        return Input(tokens=positions)
-    first = next((item for each in positions for item in each), "")
-    return Input(features=positions) if isinstance(first, str | bytes) else Input(vectors=positions)
-
-
 def _flatten(features: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
     if isinstance(features, str | bytes):
-        yield prefix + _text(features), 1.0
+        yield prefix + as_text(features), 1.0
     elif not isinstance(features, Mapping):
         for name in features:
-            yield prefix + _text(name), 1.0
+            yield prefix + as_text(name), 1.0
     else:
         for key, value in features.items():
             if isinstance(value, str | bytes | Mapping | list | tuple | set | frozenset):
-                yield from _flatten(value, f"{prefix}{_text(key)}:")
+                yield from _flatten(value, f"{prefix}{as_text(key)}:")
             else:
-                yield f"{prefix}{_text(key)}", float(value)
+                yield f"{prefix}{as_text(key)}", float(value)
 
 
 def _strings(values: Any, what: str) -> Any:
@@ -118,14 +85,14 @@ def _fill(sequence: Input, message: Any) -> None:
     for column in () if sequence.columns is None else sequence.columns:
         message.columns.add(values=_strings(column, "each column"))
     features: Any = () if sequence.features is None else sequence.features
-    for position in features.items() if _is_item_sequence(features) else features:
+    for position in features.items() if is_item_sequence(features) else features:
         pairs = list(_flatten(position))
         message.features.add(names=[name for name, _ in pairs], values=[v for _, v in pairs])
     if sequence.vectors is not None:
         _add_vectors(sequence.vectors, message)
     # Partial labels cannot be scored, so they are left out.
     if sequence.labels is not None and all(
-        isinstance(_text(each), str) for each in sequence.labels
+        isinstance(as_text(each), str) for each in sequence.labels
     ):
         message.labels.extend(_strings(sequence.labels, "labels"))
     for entry in map(_text, sequence.allowed or ()):
@@ -152,13 +119,25 @@ def _pair(numbers: Any) -> tuple[int, int] | None:
 
 
 def _pairs(numbers: Any) -> list[tuple[int, int]]:
-    return list(zip(numbers[::2], numbers[1::2], strict=True))
+    each = iter(numbers[:])
+    return list(zip(each, each, strict=True))
 
 
 def _span(span: Any, options: Options) -> Span:
     confidence = span.confidence if options.confidence else None
     units = _pair(span.utf16_offsets) if options.utf16_offsets else None
-    return Span(span.type, span.start, span.end, span.text, confidence, _pair(span.offsets), units)
+    # A frozen dataclass sets its fields one call at a time.
+    made = object.__new__(Span)
+    made.__dict__.update(
+        type=span.type,
+        start=span.start,
+        end=span.end,
+        text=span.text,
+        confidence=confidence,
+        offsets=_pair(span.offsets),
+        utf16_offsets=units,
+    )
+    return made
 
 
 def _sentence(span: Any) -> Sentence:
@@ -167,12 +146,13 @@ def _sentence(span: Any) -> Sentence:
 
 
 def read_result(message: Any, sequence: Input, options: Options) -> Result:
-    result = Result(list(message.labels), sequence.id, message.error or None)
+    """A slice of a repeated field is a list, made in one call."""
+    result = Result(message.labels[:], sequence.id, message.error or None)
     if result.error:
         return result
-    result.spans = [_span(span, options) for span in message.spans]
+    result.spans = [_span(span, options) for span in message.spans[:]]
     if sequence.text is not None:
-        result.tokens = list(message.tokens)
+        result.tokens = message.tokens[:]
         result.offsets = _pairs(message.offsets)
         if message.multiword_tokens:
             result.multiword_tokens = _pairs(message.multiword_tokens)
@@ -185,7 +165,7 @@ def read_result(message: Any, sequence: Input, options: Options) -> Result:
             cause = "the server is too old for sentences and UTF-16 offsets; upgrade it"
             raise ChaintagError(cause, "UNIMPLEMENTED")
     if options.confidence:
-        result.confidence = list(message.confidence)
+        result.confidence = message.confidence[:]
         result.log_probability = message.log_probability
         result.log_partition = message.log_partition
     if sequence.allowed:
@@ -196,7 +176,7 @@ def read_result(message: Any, sequence: Input, options: Options) -> Result:
         result.coverage = message.coverage
     if options.marginals:
         result.marginals = [
-            dict(zip(each.labels, each.probabilities, strict=True)) for each in message.marginals
+            dict(zip(each.labels[:], each.probabilities[:], strict=True)) for each in message.marginals[:]
         ]
     if options.edge_marginals:
         result.edge_marginals = [
@@ -209,7 +189,7 @@ def read_result(message: Any, sequence: Input, options: Options) -> Result:
             for e in message.edge_marginals
         ]
     if options.nbest:
-        result.nbest = [Path(list(path.labels), path.log_probability) for path in message.nbest]
+        result.nbest = [Path(path.labels[:], path.log_probability) for path in message.nbest[:]]
     if options.explain:
         result.explain = [
             Explanation(why.runner_up or None, [(f.name, f.weight) for f in why.features])
@@ -226,6 +206,6 @@ def read_model(message: Any) -> Model:
         message.is_default,
         message.error,
         message.checksum,
-        list(message.labels),
+        message.labels[:],
         message.expects,
     )
