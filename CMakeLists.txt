@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(chaintag VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CHAINTAG_SERVER "Build the server and its client, which need gRPC" ${PROJECT_IS_TOP_LEVEL})
@@ -9,7 +9,12 @@ option(CHAINTAG_UNITY "Compile sources several at once, which is faster from scr
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "chaintag needs GCC 16 or later, but this is ${CMAKE_CXX_COMPILER_VERSION}. Name one in CXX")
+endif()
+set(CMAKE_CXX_STANDARD 23)
+# There are no modules to scan for, and scanning would rule out compiling sources together.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

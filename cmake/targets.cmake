@@ -1,8 +1,14 @@
 # What every target of the project shares.
 add_library(chaintag_settings INTERFACE)
-target_compile_options(chaintag_settings INTERFACE -Wall -Wextra -Wshadow
-  # GCC 12 wrongly reports overlap inside std::string.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-subobject-linkage>)
+# Debian's Abseil includes <ciso646>, which warns that it is no longer standard.
+set(CHAINTAG_QUIET_ABSEIL $<IF:$<CXX_COMPILER_ID:GNU>,-Wno-cpp,-Wno-\#warnings>)
+target_compile_options(chaintag_settings INTERFACE -Wall -Wextra -Wshadow ${CHAINTAG_QUIET_ABSEIL}
+  # Sources that are compiled together count as headers.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# The programs then run where the system's C++ library is older than the compiler's. The copy is
+# hidden from the system's libraries, which keep their own.
+target_link_options(chaintag_settings INTERFACE
+  "$<$<CXX_COMPILER_ID:GNU>:-static-libstdc++;-Wl,--exclude-libs=libstdc++.a>")
 # The kernels keep arrays of vectors, which SVE's sizeless types forbid. SSSE3 only adds build time.
 target_compile_definitions(chaintag_settings INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)"
@@ -31,7 +37,7 @@ function(chaintag_library name)
   target_compile_options(chaintag_${name} PRIVATE -fno-semantic-interposition)
   target_include_directories(chaintag_${name} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/chaintag>)
-  target_compile_features(chaintag_${name} PUBLIC cxx_std_20)
+  target_compile_features(chaintag_${name} PUBLIC cxx_std_23)
   chaintag_configure(chaintag_${name} ${ARGN})
 endfunction()
 

@@ -8,6 +8,6 @@ tools=$(deploy/conda-env.sh deploy/image-libraries.txt)
 # Of the system's headers, it must see protozero's alone.
 mkdir -p build-conda/include
 ln -sfn /usr/include/protozero build-conda/include/protozero
-CC=$tools/gcc CXX=$tools/g++ cmake -S . -B build-conda -G Ninja --log-level=WARNING \
+CC=$tools/gcc CXX=$tools/g++ "$tools/cmake" -S . -B build-conda -G Ninja --log-level=WARNING \
   -DPROTOZERO_INCLUDE_DIR="$PWD/build-conda/include" -DCMAKE_PREFIX_PATH="${tools%/bin}" "$@"
-cmake --build build-conda --parallel "$(nproc)" -- -k 0
+"$tools/cmake" --build build-conda --parallel "$(nproc)" -- -k 0

@@ -7,6 +7,6 @@ cd "$(dirname "$0")/.."
 # shellcheck disable=SC2016 # The loader expands it.
 deploy/build-on-conda.sh -DCMAKE_INSTALL_RPATH='$ORIGIN/../lib/chaintag'
 tools=$(deploy/conda-env.sh deploy/image-libraries.txt)
-cmake --install build-conda --component programs --prefix "$1" --strip >/dev/null
+"$tools/cmake" --install build-conda --component programs --prefix "$1" --strip >/dev/null
 ldd build-conda/bin/* | awk -v own="${tools%/bin}/" 'index($3, own) == 1 && !seen[$1]++ { print $3 }' |
   xargs install -D --strip --target-directory="$1/lib/chaintag"

@@ -13,6 +13,7 @@ endforeach()
 
 add_library(chaintag_messages STATIC ${generated})
 target_include_directories(chaintag_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(chaintag_messages PRIVATE ${CHAINTAG_QUIET_ABSEIL})
 target_link_libraries(chaintag_messages PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 
 chaintag_library(proto

@@ -74,7 +74,7 @@ void AddMessage(Writer& parent, int field, Output& scratch, const Fill& fill) {
 // The start and the end of each, in one list.
 template <class Range>
 void AddPairs(Writer& message, int field, std::span<const Range> ranges, Output& list,
-              uint32_t Range::*start = &Range::start, uint32_t Range::*end = &Range::end) {
+              uint32_t Range::* start = &Range::start, uint32_t Range::* end = &Range::end) {
   if (ranges.empty()) return;
   list.Resize(0);
   for (const Range& range : ranges) {

@@ -132,13 +132,14 @@ int ServerMain(int argc, char** argv) {
     if (option != app.get_help_ptr()) option->envname(name);
   }
   return RunProgram(app, argc, argv, [&] {
-    for (const CLI::Option* option : app.get_options()) {
-      const char* value = std::getenv(option->get_envname().c_str());
-      if (option->get_group() == "Security" && option->empty() && value != nullptr) {
-        return Finish(
-            Invalid("{} is set but empty; name a file, or unset it", option->get_envname()),
-            kExitWrongCall);
-      }
+    const auto is_set_but_empty = [](const CLI::Option* option) {
+      return option->get_group() == "Security" && option->empty() &&
+             std::getenv(option->get_envname().c_str()) != nullptr;
+    };
+    if (const auto empty = std::as_const(app).get_options(is_set_but_empty); !empty.empty()) {
+      return Finish(
+          Invalid("{} is set but empty; name a file, or unset it", empty[0]->get_envname()),
+          kExitWrongCall);
     }
     return Finish(RunServer(settings));
   });

@@ -18,7 +18,7 @@ namespace {
 void RemoveOnInterrupt(const std::string& path) {
   static std::array<char, PATH_MAX> unfinished{};
   path.copy(unfinished.data(), unfinished.size() - 1);
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_flags = SA_RESETHAND;
   action.sa_handler = [](int signal) {
     unlink(unfinished.data());

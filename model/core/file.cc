@@ -53,7 +53,7 @@ absl::StatusOr<size_t> File::Read(std::span<char> bytes) {
 }
 
 absl::StatusOr<size_t> File::Size() const {
-  struct stat facts {};
+  struct stat facts{};
   if (fstat(descriptor_, &facts) != 0) return LastError("cannot read");
   if (!S_ISREG(facts.st_mode)) return Invalid("{}: not a regular file", name_);
   return facts.st_size;
@@ -80,7 +80,7 @@ absl::StatusOr<std::string> ReadBytes(const std::string& path) {
 }
 
 absl::StatusOr<AtomicFile> AtomicFile::Create(const std::string& path) {
-  struct stat old {};
+  struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
   // Renaming onto /dev/null or a pipe would replace it, and onto /dev/stdout the file behind it.
   const bool in_place = exists && (!S_ISREG(old.st_mode) || path.starts_with("/dev/std") ||

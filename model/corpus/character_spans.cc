@@ -105,7 +105,7 @@ absl::StatusOr<CharacterSpans> PlaceSpans(std::string_view text, std::vector<Wri
   placed.in_utf16 = differ && evidence >= kClear - 1;
   CHAINTAG_ASSIGN(placed.spans, std::move(placed.in_utf16 ? in_units : in_code_points));
 
-  for (size_t index = 0; CharacterSpan & span : placed.spans) {
+  for (size_t index = 0; CharacterSpan& span : placed.spans) {
     const std::string_view whole = text.substr(span.byte_start, span.byte_end - span.byte_start);
     const std::string_view kept = TrimSpace(whole);
     if (kept.empty()) return Invalid("{} holds nothing but white space", Named(written[index]));

@@ -194,7 +194,7 @@ class ColumnSyntax final : public RowSyntax {
       return WrongWidth(cells);
     std::vector<Column>& columns = record.sequence.columns;
     if (record.label_slots.empty()) columns.resize(inputs_);
-    for (size_t input = 0; Column & column : columns) column.push_back(cells[ColumnOf(input++)]);
+    for (size_t input = 0; Column& column : columns) column.push_back(cells[ColumnOf(input++)]);
     // The prediction is a new last column, so that conlleval finds it beside the known label.
     AddLabel(purpose_.needs_labels ? cells[label_column_] : "", After(cells.back()), record);
     return absl::OkStatus();

@@ -54,7 +54,8 @@ std::array<char, kConfidenceSize> ConfidenceText(float probability) {
   const char* start = text;
   SplitCells line;
   while ((line = SplitLine(start, separator_ == Separator::kSpaces, cells)).next == nullptr)
-    [[unlikely]] cells.resize(2 * cells.size() + 2 * kSlack);
+      [[unlikely]]
+    cells.resize(2 * cells.size() + 2 * kSlack);
   text = line.next;
   // It takes one of these to make a line anything but a row of those cells.
   const char first = *start;

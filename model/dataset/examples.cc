@@ -134,7 +134,7 @@ absl::Status Examples::Adopt(const Extractor& extractor, const ExampleKeys::NewW
 
 absl::Status Examples::SetFeatures(std::span<const size_t> indexes, ExampleKeys& keys) {
   const Extractor& extractor = keys.extractor();
-  for (size_t column = 0; ExampleKeys::Words & words : keys.words()) {
+  for (size_t column = 0; ExampleKeys::Words& words : keys.words()) {
     if (column == vocabularies_.size())
       vocabularies_.push_back({words.column.first_offset, words.column.width});
     if (words.ids.size() == 1) CHAINTAG_TRY(Adopt(extractor, words.padding, column, words.ids));

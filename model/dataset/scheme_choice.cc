@@ -63,10 +63,9 @@ absl::Status FindMisfit(const Examples& examples, Scheme scheme) {
 void WarnOfStrayLabel(const Examples& examples, const Log& log) {
   const std::vector<std::string>& names = examples.label_names();
   std::vector<std::string> fitting;
-  std::copy_if(names.begin(), names.end(), std::back_inserter(fitting),
-               [](const std::string& name) {
-                 return LabelSet::SchemeFitting({&name, 1}) != Scheme::kNone;
-               });
+  std::copy_if(
+      names.begin(), names.end(), std::back_inserter(fitting),
+      [](const std::string& name) { return LabelSet::SchemeFitting({&name, 1}) != Scheme::kNone; });
   const Scheme scheme = LabelSet::SchemeFitting(fitting);
   if (scheme == Scheme::kNone || fitting.size() < 3 * (names.size() - fitting.size())) return;
   log.Warn(

@@ -31,7 +31,7 @@ void AddKeys(const Group& group, size_t first, size_t count, int shift, int spac
         return (following.IsEmpty() ? hashes[i].id : hashes[i].Before(following.id)) + seed;
       });
     } else {
-      for (size_t i = 0; Key & key : keys)
+      for (size_t i = 0; Key& key : keys)
         key.hash =
             hashes[i++].Before(following.IsEmpty() ? key.hash : following.LooselyBefore(key.hash)) +
             seed;
@@ -45,7 +45,7 @@ void AddKeys(const Group& group, size_t first, size_t count, int shift, int spac
 void AddNgramKeys(const Group& group, int shift, int spacing, Extraction& out) {
   const std::vector<uint32_t>& cells = out.attributes.values[group.parts[0].attribute].ngram_places;
   AddKeys(group, 0, cells.size(), 0, 0, out);
-  for (size_t i = 0; Key & key : std::span(out.keys).last(cells.size()))
+  for (size_t i = 0; Key& key : std::span(out.keys).last(cells.size()))
     key.place = shift + static_cast<int>(cells[i++]) * spacing;
 }
 

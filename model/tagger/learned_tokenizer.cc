@@ -67,7 +67,7 @@ void LearnedTokenizer::ApplyMarks(Column& words, Tokenization& out) {
     words.resize(first + forms.size());
     out.tokens.resize(words.size(), unexpanded_ranges_[index]);
     multiwords.push_back({first, static_cast<uint32_t>(words.size())});
-    for (uint32_t position = first; std::string & form : forms)
+    for (uint32_t position = first; std::string& form : forms)
       out.expanded_words.push_back({position++, std::move(form)});
   }
   copy_up_to(unexpanded_.size());

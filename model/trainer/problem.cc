@@ -269,8 +269,7 @@ void Problem::Pack(const VariableSet& weights, const Value& value, float* packed
 
 void Problem::PackDirection(std::span<const float> direction, float* packed,
                             ThreadTeam& team) const {
-  Pack(
-      packed_weights_, [&](size_t weight) { return direction[weight]; }, packed, team);
+  Pack(packed_weights_, [&](size_t weight) { return direction[weight]; }, packed, team);
 }
 
 Buffer<float> Problem::PointOf(const Weights& weights) const {

@@ -20,7 +20,7 @@ absl::Status Reservation::UseScratch(size_t more) {
 
 absl::Status Reservation::CoverReply(size_t total) { return Cover(&Parts::reply, total); }
 
-absl::Status Reservation::Cover(size_t Parts::*part, size_t bytes) {
+absl::Status Reservation::Cover(size_t Parts::* part, size_t bytes) {
   const std::lock_guard lock(mutex_);
   if (part == &Parts::reply) reply_used_ = std::max(reply_used_, bytes);
   if (bytes <= parts_.*part) return absl::OkStatus();

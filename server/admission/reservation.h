@@ -35,7 +35,7 @@ class Reservation {
   absl::Status CoverReply(size_t total);
 
  private:
-  absl::Status Cover(size_t Parts::*part, size_t bytes);
+  absl::Status Cover(size_t Parts::* part, size_t bytes);
 
   Lease& lease_;
   std::atomic<size_t> scratch_used_ = 0;

@@ -256,7 +256,7 @@ class JsonInferJob final : public InferJob {
     raw_ = request.substr(json_size);
     CHAINTAG_ASSIGN(const JsonObject root,
                     ParseObject(parser_, request.substr(0, json_size), settings.max_json_depth));
-    Read(root["parameters"]["binary_data_output"], all_binary_);
+    ReadMember(root["parameters"]["binary_data_output"], all_binary_);
     for (const auto [key, value] : root) {
       if (key == "id") {
         CHAINTAG_ASSIGN(id_, As<std::string_view>(value, "a string as the id"));
@@ -307,24 +307,24 @@ class JsonInferJob final : public InferJob {
  private:
   // Returns whether the member is there, and of that type.
   template <class T>
-  static bool Read(const simdjson::simdjson_result<JsonValue>& member, T& value) {
+  static bool ReadMember(const simdjson::simdjson_result<JsonValue>& member, T& value) {
     return member.get(value) == simdjson::SUCCESS;
   }
 
   absl::Status ReadTensor(JsonValue json, bool is_input) {
     Tensor tensor;
-    if (!Read(json["name"], tensor.name)) return Invalid("a tensor needs a name");
+    if (!ReadMember(json["name"], tensor.name)) return Invalid("a tensor needs a name");
     if (!is_input) {
-      if (bool binary = false; Read(json["parameters"]["binary_data"], binary))
+      if (bool binary = false; ReadMember(json["parameters"]["binary_data"], binary))
         is_binary_[tensor.name] = binary;
       return AddOutput(tensor.name);
     }
     JsonValue shape;
     JsonValue data;
     uint64_t raw_size = 0;
-    const bool is_raw = Read(json["parameters"]["binary_data_size"], raw_size);
-    if (!Read(json["datatype"], tensor.datatype) || !Read(json["shape"], shape) ||
-        Read(json["data"], data) == is_raw)
+    const bool is_raw = ReadMember(json["parameters"]["binary_data_size"], raw_size);
+    if (!ReadMember(json["datatype"], tensor.datatype) || !ReadMember(json["shape"], shape) ||
+        ReadMember(json["data"], data) == is_raw)
       return Invalid("an input needs a datatype, a shape, and either data or a binary_data_size");
     CHAINTAG_TRY(Flatten(shape, "a whole number", tensor.shape));
     if (raw_size > raw_.size()) {

@@ -14,7 +14,7 @@ class FileStamp {
  public:
   // Whether it may have changed since the last call. Call it before reading the file.
   bool Changed(const std::string& path) {
-    struct stat facts {};
+    struct stat facts{};
     stat(path.c_str(), &facts);
     const auto changed_at = std::chrono::seconds(facts.st_ctim.tv_sec) +
                             std::chrono::nanoseconds(facts.st_ctim.tv_nsec);

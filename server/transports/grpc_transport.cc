@@ -69,7 +69,7 @@ health::HealthCheckResponse HealthOf(const Services& services, const std::string
   const bool is_ours = name.empty() || name == v1::Tagger::service_full_name() ||
                        name == inference::GRPCInferenceService::service_full_name();
   response.set_status(name == "liveness" || (is_ours && services.IsReady()) ? Response::SERVING
-                      : is_ours                                             ? Response::NOT_SERVING
+                      : is_ours ? Response::NOT_SERVING
                                 : Response::SERVICE_UNKNOWN);
   return response;
 }

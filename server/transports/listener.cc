@@ -17,7 +17,7 @@ namespace chaintag {
 namespace {
 
 uint64_t InodeOf(int socket) {
-  struct stat facts {};
+  struct stat facts{};
   return fstat(socket, &facts) == 0 ? facts.st_ino : 0;
 }
 

@@ -8,7 +8,7 @@ namespace {
 // Each has ten words of its own.
 std::vector<Sequence> UnrelatedSequences(size_t count) {
   std::vector<Sequence> sequences(count);
-  for (size_t word = 0; Sequence & sequence : sequences) {
+  for (size_t word = 0; Sequence& sequence : sequences) {
     Column& tokens = sequence.columns.emplace_back();
     while (tokens.size() < 10) {
       tokens.push_back(sequence.storage.Keep(fmt::format("word{}", word++)));

@@ -8,7 +8,7 @@
 namespace chaintag {
 namespace {
 
-constexpr std::array<std::string_view, 13> kClosingMarks{",", ".",  ";", ":", "!", "?",   ")",
+constexpr std::array<std::string_view, 13> kClosingMarks{",", ".",  ";", ":", "!", "?", ")",
                                                          "]", "\"", "”", "»", "…", "🙂"};
 constexpr std::array<std::string_view, 5> kOpeningMarks{"(", "[", "\"", "“", "«"};
 constexpr std::array<std::string_view, 4> kNumbers{"3.5", "0.25", "1,000", "12,345.67"};
