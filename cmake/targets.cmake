@@ -10,9 +10,10 @@ target_compile_options(chaintag_settings INTERFACE -Wall -Wextra -Wshadow ${CHAI
 target_link_options(chaintag_settings INTERFACE
   "$<$<CXX_COMPILER_ID:GNU>:-static-libstdc++;-Wl,--exclude-libs=libstdc++.a>")
 # The kernels keep arrays of vectors, which SVE's sizeless types forbid. SSSE3 only adds build time.
+# Highway 1.0's emulated vectors are miscompiled, so the last resort is its scalar target.
 target_compile_definitions(chaintag_settings INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)"
-  CHAINTAG_VERSION="${PROJECT_VERSION}")
+  HWY_BROKEN_EMU128=1 CHAINTAG_VERSION="${PROJECT_VERSION}")
 
 # Most of the time goes on the libraries' headers, so sources are compiled several at once. Highway
 # includes a source again for each SIMD target, so those under SIMD are compiled alone.

@@ -105,7 +105,9 @@ absl::Status DataBuilder::Add(const Record& record, const std::string& file) {
   view.labels = sequence.labels;
   view.weight = sequence.weight;
   held_.push_back(view.Clone());
-  return guard_.CheckEvery(length, 0);
+  // For its fold, its words and its other keys.
+  constexpr size_t kBytesToCome = 40;
+  return guard_.CheckEvery(length, (examples_[index].first + length) * kBytesToCome);
 }
 
 absl::Status DataBuilder::SettleIfSampled() {

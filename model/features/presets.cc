@@ -6,6 +6,7 @@ namespace chaintag {
 namespace {
 
 constexpr std::string_view kWord = R"(# defaults: --l1 0.05 --l2 0.1
+# default: --tolerance 0.1
 
 # The word, and its neighbours in lower case.
 Ubias
@@ -62,6 +63,7 @@ Ulexicon+1:%x[1,0|nfkc|lower|list]
 )";
 
 constexpr std::string_view kChar = R"(# defaults: --l1 0.05 --l2 0.2
+# default: --tolerance 0.1
 
 # A window of five characters.
 Ubias

@@ -186,6 +186,12 @@ absl::StatusOr<Template> ParseTemplate(std::string_view text, std::string_view n
     if (constexpr std::string_view kDefaults = "# defaults: --"; line.starts_with(kDefaults)) {
       CHAINTAG_TRY(At(name, number, ParseDefaults(line.substr(kDefaults.size() - 2), parsed)));
     }
+    if (constexpr std::string_view kTolerance = "# default: --tolerance ";
+        line.starts_with(kTolerance)) {
+      parsed.tolerance = ParseNumber<double>(Trim(line.substr(kTolerance.size())));
+      if (!(parsed.tolerance >= 0 && parsed.tolerance <= 1))
+        return At(name, number, Invalid("the tolerance must be a number from 0 to 1"));
+    }
     if (Trim(line).empty() || Trim(line).starts_with('#')) continue;
     if (parsed.lines.size() + parsed.warnings.size() == kMaxTemplateLines) {
       return At(name, number, TooLarge("more than the limit of {} lines", kMaxTemplateLines));

@@ -63,6 +63,8 @@ struct Template {
   // From a line such as "# defaults: --l1 0.05 --l2 0.1".
   std::optional<double> l1;
   std::optional<double> l2;
+  // From "# default: --tolerance 0.1". Format 1 has no room for it on the other line.
+  std::optional<double> tolerance;
 
   // The highest column that a macro reads, plus one.
   size_t Width() const;

@@ -163,7 +163,9 @@ class Job {
     least_temperature_ = init_ != nullptr ? 1 : 0;
     CHAINTAG_ASSIGN(Optimum optimum, Fit(problem, Stage::kRehearsal, Roughly(tolerance_), start));
     Adjust(problem, optimum.point);
-    if (FitsLikelihood(options_.algorithm) && init_ == nullptr) start = std::move(optimum.point);
+    // Going on from a run that was cut short would make a model that the adjustment does not fit.
+    const bool has_settled = optimum.iterations < IterationLimit(options_);
+    if (FitsLikelihood(options_.algorithm) && init_ == nullptr && has_settled) start = std::move(optimum.point);
     return absl::OkStatus();
   }
 
@@ -327,13 +329,15 @@ Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, con
 }
 
 double ChooseTolerance(const TrainOptions& options, const TrainingData& data, const Model* init) {
-  const bool stops_early = data.preset && init == nullptr && options.algorithm == Algorithm::kLbfgs;
-  return options.tolerance.value_or(stops_early ? kToleranceForAccuracy : 1e-4);
+  const bool follows_template = init == nullptr && options.algorithm == Algorithm::kLbfgs;
+  return options.tolerance.value_or(
+      (follows_template ? data.lines.tolerance : std::nullopt).value_or(1e-4));
 }
 
 double Roughly(double tolerance) {
   constexpr double kLoosening = 25;
-  return std::max(tolerance, std::min(kLoosening * tolerance, 2 * kToleranceForAccuracy));
+  constexpr double kLoosest = 0.2;
+  return std::max(tolerance, std::min(kLoosening * tolerance, kLoosest));
 }
 
 absl::StatusOr<Trained> Train(TrainingData& data, const TrainOptions& options, const Model* init,

@@ -32,8 +32,6 @@ absl::Status CheckTrainOptions(const TrainOptions& options);
 // The user's, and for the rest what suits the features.
 Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, const Model* init);
 
-// With the presets' penalties, held-out scores have stopped rising by then.
-inline constexpr double kToleranceForAccuracy = 0.1;
 double ChooseTolerance(const TrainOptions& options, const TrainingData& data, const Model* init);
 // For a run whose only use is its held-out scores.
 double Roughly(double tolerance);

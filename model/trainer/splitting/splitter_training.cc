@@ -88,7 +88,7 @@ absl::StatusOr<std::shared_ptr<const Model>> TrainOn(std::vector<Sequence> seque
   TrainOptions options;
   options.template_text = std::move(lines);
   options.bias.emplace();
-  options.tolerance = kToleranceForAccuracy;
+  options.tolerance = 0.1;
   options.weights = WeightSet::kAll;
   options.threads = job.threads;
   options.max_memory = job.max_memory;

@@ -95,7 +95,7 @@ def _fill(sequence: Input, message: Any) -> None:
         isinstance(as_text(each), str) for each in sequence.labels
     ):
         message.labels.extend(_strings(sequence.labels, "labels"))
-    for entry in map(_text, sequence.allowed or ()):
+    for entry in map(as_text, sequence.allowed or ()):
         labels = [] if entry is None else [entry] if isinstance(entry, str) else list(entry)
         if entry is not None and not labels:
             raise ValueError("an empty list allows no label; None allows any")
