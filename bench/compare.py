@@ -6,6 +6,7 @@ from pathlib import Path
 
 import chart
 import features
+import in_python
 import offline
 import presets
 import serving
@@ -17,6 +18,7 @@ SECTIONS = {
         presets.defaults,
         presets.raw_text,
         presets.large,
+        in_python.python,
         offline.training,
         offline.tagging,
         offline.threads,

@@ -5,6 +5,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 deploy/install-packages.sh build bench
-deploy/build.sh -DCHAINTAG_BENCH=ON >&2
 tools=$(deploy/conda-env.sh tests/conda-packages.txt)
-PYTHONPATH=client/python/src exec "$tools/python" -B bench/compare.py "$@"
+deploy/build.sh -DCHAINTAG_BENCH=ON -DCHAINTAG_PYTHON=ON -DPython_EXECUTABLE="$tools/python" >&2
+PYTHONPATH=client/python/src:build/python exec "$tools/python" -B bench/compare.py "$@"

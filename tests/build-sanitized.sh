@@ -12,7 +12,9 @@ esac
 deploy/install-packages.sh build test sanitize
 # One SIMD target, this processor's best, keeps the build short. NDEBUG matches the system's Abseil.
 flags="-O1 -gline-tables-only -DNDEBUG -march=native -DHWY_COMPILE_ONLY_STATIC"
-CC=clang CXX=clang++ cmake -S . -B "build-$1" -G Ninja --log-level=WARNING -DCHAINTAG_TESTS=ON \
+# clang would find the system's older C++ library.
+flags+=" --gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name)")"
+CC=clang-22 CXX=clang++-22 cmake -S . -B "build-$1" -G Ninja --log-level=WARNING -DCHAINTAG_TESTS=ON \
   -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS="$flags -fsanitize=$sanitizers -fno-sanitize-recover=all"
 targets=("${@:2}")
 cmake --build "build-$1" --parallel "$(nproc)" --target "${targets[@]:-all}"

@@ -1,15 +1,24 @@
+import sys
+
 import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support.programs import EXAMPLES, PLAIN, SHARED, lacking, train  # noqa: E402
+from support.programs import BIN, EXAMPLES, PLAIN, SHARED, lacking, need_module, train  # noqa: E402
 from support.serving import Server  # noqa: E402
 from support.treebanks import SPANISH  # noqa: E402
+
+sys.path.append(str(BIN.parent / "python"))
 
 
 @pytest.fixture(scope="session")
 def shared():
     return SHARED if SHARED.is_dir() else lacking("../shared")
+
+
+@pytest.fixture
+def engine():
+    return need_module("chaintag_engine._native")
 
 
 @pytest.fixture

@@ -4,23 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "model/commands/outputs.h"
+#include "model/commands/train_command.h"
 #include "model/console/tag_files.h"
 #include "model/interop/import.h"
-#include "model/trainer/tuner.h"
 
 namespace chaintag {
 
-struct TrainCommand {
-  TrainOptions options;
-  std::optional<TuneOptions> tune;
-  std::string model;
-  std::string report;
-  std::string init;
-  bool resume = false;
-  double checkpoint_seconds = 60;
-
-  absl::Status Run() const;
-};
+// Shows its progress, and stops at a signal.
+absl::Status TrainOnConsole(const TrainCommand& command);
 
 struct TagCommand {
   std::string model;
@@ -66,10 +58,5 @@ struct ExportCommand {
 
   absl::Status Run() const;
 };
-
-// Writes a whole file atomically, or to standard output if `path` is empty.
-absl::Status WriteOutput(const std::string& path, std::string_view bytes);
-// Fails if the path holds some other file, as when the model's name was left out before the data's.
-absl::Status CheckReplaceable(const std::string& model);
 
 }  // namespace chaintag

@@ -2,29 +2,34 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <filesystem>
+#include <atomic>
+#include <csignal>
 
 #include "model/cli/commands.h"
+#include "model/console/console.h"
 #include "model/interop/export.h"
 #include "model/store/model_file.h"
 #include "model/tagger/tagger.h"
 
 namespace chaintag {
 
-absl::Status WriteOutput(const std::string& path, std::string_view bytes) {
-  if (path.empty() || path == "-") return File::StandardOutput().Write(bytes);
-  CHAINTAG_ASSIGN(AtomicFile file, AtomicFile::Create(path));
-  CHAINTAG_TRY(file.Write(bytes));
-  return file.Commit();
-}
-
-absl::Status CheckReplaceable(const std::string& model) {
-  std::error_code missing;
-  if (model.ends_with(".ctag") || !std::filesystem::is_regular_file(model, missing) ||
-      std::filesystem::is_empty(model, missing) || ReadModel(model).ok())
-    return absl::OkStatus();
-  return Invalid("{}: it is not a model, and writing one would destroy it. Name a .ctag file",
-                 model);
+absl::Status TrainOnConsole(const TrainCommand& command) {
+  static std::atomic<bool> interrupted = false;
+  ProgressLine line;
+  const auto catch_interrupts = [] {
+    // A second signal ends the program at once.
+    struct sigaction action{};
+    action.sa_handler = [](int /*signal*/) { interrupted = true; };
+    action.sa_flags = SA_RESETHAND | SA_RESTART;
+    sigaction(SIGINT, &action, nullptr);
+    sigaction(SIGTERM, &action, nullptr);
+  };
+  return command
+      .Run({.has_read = catch_interrupts,
+            .progress = [&](const TrainProgress& /*progress*/, std::string_view text,
+                            bool is_milestone) { line.Show(text, is_milestone); },
+            .interrupted = [] { return interrupted.load(); }})
+      .status();
 }
 
 absl::Status TagCommand::Run() const {

@@ -39,16 +39,24 @@ void Sequence::Clear() {
   allowed.Clear();
   weight = 1;
   storage.Clear();
+  spans.reset();
+}
+
+Sequence Sequence::View() const {
+  return {text, columns, features, vectors, dimension, labels, allowed, weight, {}, spans};
 }
 
 Sequence Sequence::Clone() const {
-  Sequence copy{text, columns, features, vectors, dimension, labels, allowed, weight, {}};
+  Sequence copy = View();
   const auto own = [&](std::string_view& view) { view = copy.storage.Keep(view); };
   if (copy.text) own(*copy.text);
   for (Column& column : copy.columns) std::for_each(column.begin(), column.end(), own);
   for (NamedFeature& feature : copy.features.items) own(feature.name);
   std::for_each(copy.labels.items.begin(), copy.labels.items.end(), own);
   std::for_each(copy.allowed.items.begin(), copy.allowed.items.end(), own);
+  if (copy.spans) {
+    for (WrittenSpan& span : *copy.spans) own(span.type);
+  }
   return copy;
 }
 

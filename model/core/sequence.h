@@ -18,6 +18,13 @@ struct NamedFeature {
   float value = 1;
 };
 
+// A span of raw text, as it was written.
+struct WrittenSpan {
+  uint64_t start;
+  uint64_t end;
+  std::string_view type;
+};
+
 // One input to label. A part that is empty was not given; the others have one entry a position.
 // Strings are views: of the caller's text, which must outlive their use, or of `storage`.
 struct Sequence {
@@ -34,10 +41,14 @@ struct Sequence {
   double weight = 1;                 // In training.
 
   Arena storage;
+  // In training, in place of `labels`: the spans of `text`, in code points.
+  std::optional<std::vector<WrittenSpan>> spans = {};
 
   // Empties every part and keeps its memory. The columns stay, with no cells.
   void Clear();
 
+  // A copy whose strings are still views of this one's.
+  Sequence View() const;
   // A copy that owns all of its strings.
   Sequence Clone() const;
 

@@ -5,17 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "model/core/status.h"
+#include "model/core/sequence.h"
 
 namespace chaintag {
-
-// A span as it was written. Its offsets count code points or, from a tool that runs in a browser,
-// UTF-16 units. The two differ only after an emoji or the like.
-struct WrittenSpan {
-  uint64_t start;
-  uint64_t end;
-  std::string_view type;
-};
 
 struct CharacterSpan {
   uint32_t byte_start;
@@ -31,8 +23,9 @@ struct CharacterSpans {
   int evidence = 0;
 };
 
-// They count code points unless their evidence and `file_evidence`, the sum over the first texts of
-// their file, clearly say otherwise.
+// Offsets count code points or, from a tool that runs in a browser, UTF-16 units. The two differ
+// only after an emoji or the like. They count code points unless their evidence and
+// `file_evidence`, the sum over the first texts of their file, clearly say otherwise.
 absl::StatusOr<CharacterSpans> PlaceSpans(std::string_view text, std::vector<WrittenSpan> written,
                                           int file_evidence);
 

@@ -18,7 +18,7 @@ absl::Status ExampleFiller::Fill(std::span<const size_t> indexes,
       const Sequence& sequence = sequences[indexes[count]];
       batch_.Add({sequence.columns, &sequence.features}, examples_[indexes[count]].length);
     }
-    const absl::Status status = FillBatch(indexes.first(count));
+    absl::Status status = FillBatch(indexes.first(count));
     if (absl::IsResourceExhausted(status)) return status;
     // Which sequence it was.
     for (size_t member = 0; !status.ok() && member < count; ++member) {

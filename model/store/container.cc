@@ -41,9 +41,8 @@ absl::Status Damaged(std::string_view how) {
 }
 
 absl::StatusOr<Header> CheckHeader(std::string_view start, size_t file_size) {
-  const std::string_view magic(kMagic.data(), kMagic.size());
   if (file_size == 0) return Invalid("the file is empty, so it is not a chaintag model");
-  if (!magic.starts_with(start.substr(0, magic.size()))) {
+  if (!StartsAsContainer(start)) {
     if (const std::optional<ForeignFormat> foreign = RecognizeForeign(start)) {
       return Invalid("this is {}, not a chaintag model. Convert it with `chaintag import`",
                      Describe(*foreign));
@@ -86,6 +85,10 @@ std::string_view Describe(ForeignFormat format) {
   static constexpr std::array kNames{"a CRFsuite model", "a CRF++ model", "a CRF++ text model",
                                      "a Wapiti model", "a JSON file"};
   return kNames[static_cast<size_t>(format)];
+}
+
+bool StartsAsContainer(std::string_view start) {
+  return std::string_view(kMagic).starts_with(start.substr(0, kMagic.size()));
 }
 
 absl::StatusOr<Container> ReadContainer(const std::string& path) {

@@ -20,6 +20,9 @@ enum class ForeignFormat { kCrfsuite, kCrfppBinary, kCrfppText, kWapiti, kJson }
 std::optional<ForeignFormat> RecognizeForeign(std::string_view start);
 std::string_view Describe(ForeignFormat format);
 
+// Whether a file that starts with these bytes is meant to be a .ctag file.
+bool StartsAsContainer(std::string_view start);
+
 // The sections of a file, which lie in one block of this process's memory.
 struct Container {
   std::map<std::string, Array<char>, std::less<>> sections;

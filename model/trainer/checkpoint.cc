@@ -69,6 +69,8 @@ JobIdentity IdentityOf(const TrainingData& data, const TrainOptions& options, Pe
           {"--l1", fmt::to_string(penalty.l1)},
           {"--l2", fmt::to_string(penalty.l2)},
           {"--weights", std::string(NameOf(options.weights))},
+          {"--transitions", std::string(NameOf(options.transitions))},
+          {"--min-freq", options.min_freq ? fmt::to_string(*options.min_freq) : ""},
           {"--min-count", fmt::to_string(options.min_count)},
           {"--no-start-stop", fmt::to_string(!options.start_stop)},
           {"--bias", options.bias ? bias.Text() : ""}};

@@ -88,8 +88,17 @@ class Reader {
     if (builder_.examples().size() == 0 && !sequences.empty())
       builder_.input().tab_separated = true;
     for (Record record; const Sequence& sequence : sequences) {
-      record.sequence = sequence.Clone();
+      record.sequence = sequence.View();
       ++record.line;
+      record.spans.reset();
+      if (sequence.spans) {
+        constexpr int kSurelyCodePoints = -1'000'000;
+        const auto spans = sequence.text
+                               ? PlaceSpans(*sequence.text, *sequence.spans, kSurelyCodePoints)
+                               : Invalid("spans need text");
+        CHAINTAG_TRY(At(name, record.line, spans.status()));
+        record.spans = *spans;
+      }
       CHAINTAG_TRY(At(name, record.line, Add(record, name)));
       CHAINTAG_TRY(builder_.SettleIfSampled());
     }

@@ -16,6 +16,7 @@ inline void FeatureCounts::Add(Tally tally) {
   } else {
     tallies_[index].is_held_out &= tally.is_held_out;
     tallies_[index].amount += tally.amount;
+    tallies_[index].sum += tally.sum;
   }
 }
 
@@ -25,14 +26,17 @@ inline void FeatureCounts::Count(const OccurrenceIndex& index, size_t at, float 
   const OccurrenceIndex::Place& place = index.places()[at];
   if (!place.inside || (kind_ == FeatureKind::kEdge && !index.places()[at - 1].inside)) return;
   ++source.occurrences;
-  source.weighted += place.weight;
+  // A value of 0 calls for a weight, but says nothing of it.
+  const float amount = value == 0 ? 0 : place.weight;
+  source.weighted += amount;
   source.squares += place.weight * value * value;
   for (const Label label : index.LabelsAt(at)) {
     if (kind_ == FeatureKind::kState) {
-      Add({label, place.is_held_out, place.weight});
+      Add({label, place.is_held_out, amount, amount * value});
     } else {
       for (const Label previous : index.LabelsAt(at - 1))
-        Add({static_cast<uint32_t>(previous * labels_ + label), place.is_held_out, place.weight});
+        Add({static_cast<uint32_t>(previous * labels_ + label), place.is_held_out, amount,
+             amount * value});
     }
   }
 }

@@ -10,7 +10,8 @@ namespace chaintag {
 struct Tally {
   uint32_t outcome : 31;
   uint32_t is_held_out : 1;  // Whether all that were counted are.
-  float amount;  // A weighted count; for a source that is inherited, the earlier weight.
+  float amount;   // A weighted count; for a source that is inherited, the earlier weight.
+  float sum = 0;  // Of the weighted values.
 };
 
 // What one line of the template, or the earlier model, knows of a feature.

@@ -31,7 +31,7 @@ bool ArePlain(const std::vector<ExampleBatch>& batches) {
       const Example& example = *member.example;
       if (member.is_partial || !example.vectors.empty() ||
           std::any_of(example.occurrences.begin(), example.occurrences.end(),
-                      [](const Occurrence& each) { return each.value != 1; }))
+                      [](const Occurrence& each) { return each.value != 1 && each.value != 0; }))
         return false;
     }
   }
@@ -207,7 +207,7 @@ void Problem::FindHits(std::span<const Row> entry_rows, bool is_alone, ExampleBa
     for (size_t i = 0; i < example.occurrences.size(); ++i) {
       const auto [entry, position, value] = example.occurrences[i];
       const Row row = entry_rows[entry];
-      if (row.shape == 0) continue;
+      if (row.shape == 0 || value == 0) continue;
       (i < example.state_count ? hits.loose : edge_hits)
           .push_back({row, static_cast<int32_t>(member.first + position), value});
     }

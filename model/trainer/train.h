@@ -33,6 +33,10 @@ struct Penalty {
 
 struct TrainOptions : DatasetOptions {
   WeightSet weights = WeightSet::kSeen;
+  WeightSet transitions = WeightSet::kAll;
+  // As CRFsuite's feature.minfreq: a pair of a feature and a label, or of two labels, gets no
+  // weight if its values sum to less.
+  std::optional<double> min_freq;
   bool start_stop = true;
   std::optional<LabelBias> bias;
 

@@ -19,6 +19,7 @@ struct Candidate {
   float count;
   float initial;
   bool is_held_out = false;
+  float sum = 0;
 };
 
 class TableChooser {
@@ -62,8 +63,11 @@ class TableChooser {
       const float mean_square = sum.squares > 0 ? sum.squares / sum.weighted : 1;
       const bool had_feature = sum.is_inherited || has_old_lines_;
       const auto add = [&](const Candidate& weight) {
+        const bool is_wanted = IsWanted(weight, sum);
+        // Transitions are always a whole matrix, in which one that is never used stays at 0.
+        if (!is_wanted && !sum.is_transition) return;
         builder.AddWeight(weight.outcome, weight.initial);
-        uses.push_back({weight.count, sum.weighted, mean_square,
+        uses.push_back({weight.count, is_wanted ? sum.weighted : 0, mean_square,
                         had_feature && weight.outcome % labels_ < old_labels_ &&
                             weight.outcome / labels_ < old_labels_,
                         weight.is_held_out && !HasAll(sum)});
@@ -96,6 +100,13 @@ class TableChooser {
   bool HasAll(const Source& feature) const {
     return feature.is_transition ||
            (options_.weights == WeightSet::kAll && feature.occurrences != 0);
+  }
+
+  bool IsWanted(const Candidate& weight, const Source& feature) const {
+    if (weight.initial != 0) return true;
+    if (feature.is_transition && options_.transitions == WeightSet::kSeen && weight.count == 0)
+      return false;
+    return !options_.min_freq || weight.sum >= *options_.min_freq;
   }
 
   void AddTransitions(const OccurrenceIndex& index) {
@@ -228,10 +239,11 @@ class TableChooser {
   static void Merge(const Source& first, std::vector<Candidate>& merged) {
     merged.clear();
     for (const Source* source = &first; source != nullptr; source = source->next) {
-      for (const auto [outcome, is_held_out, amount] :
+      for (const auto [outcome, is_held_out, amount, sum] :
            std::span(source->tallies, source->tally_count))
-        merged.push_back(source->is_inherited ? Candidate{outcome, 0, amount}
-                                              : Candidate{outcome, amount, 0, is_held_out != 0});
+        merged.push_back(source->is_inherited
+                             ? Candidate{outcome, 0, amount}
+                             : Candidate{outcome, amount, 0, is_held_out != 0, sum});
     }
     if (first.next == nullptr || merged.empty()) return;
     std::ranges::stable_sort(merged, {}, &Candidate::outcome);
@@ -242,6 +254,7 @@ class TableChooser {
       } else {
         merged[last].count += merged[i].count;
         merged[last].initial += merged[i].initial;
+        merged[last].sum += merged[i].sum;
         merged[last].is_held_out &= merged[i].is_held_out;
       }
     }

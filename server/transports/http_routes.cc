@@ -23,9 +23,10 @@ HttpReply Verdict(std::string_view key, bool value, std::string_view members = "
 }
 
 HttpReply Page(std::string_view name) {
-  const std::string_view type = name.ends_with(".js")    ? "text/javascript; charset=utf-8"
-                                : name.ends_with(".css") ? "text/css; charset=utf-8"
-                                                         : "text/html; charset=utf-8";
+  const std::string_view type = name.ends_with(".js")     ? "text/javascript; charset=utf-8"
+                                : name.ends_with(".json") ? "application/json"
+                                : name.ends_with(".css")  ? "text/css; charset=utf-8"
+                                                          : "text/html; charset=utf-8";
   return {200,
           std::string(PlaygroundFile(name)),
           type,

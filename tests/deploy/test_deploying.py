@@ -60,7 +60,14 @@ def test_outside_projects_train_and_tag_through_the_installed_library(tmp_path):
     ]
     for name in ("embed", "embed-training"):
         folders = ["-S", EXAMPLES / name, "-B", tmp_path / name]
-        run(built_with["CMAKE_COMMAND"], *folders, "-G", "Ninja", *settings, env={"PATH": "/usr/bin"})
+        run(
+            built_with["CMAKE_COMMAND"],
+            *folders,
+            "-G",
+            "Ninja",
+            *settings,
+            env={"PATH": "/usr/bin"},
+        )
         run(built_with["CMAKE_COMMAND"], "--build", tmp_path / name, env={"PATH": "/usr/bin"})
     model = tmp_path / "m.ctag"
     run(tmp_path / "embed-training/embed-training", EXAMPLES / "entities/train.txt", model)

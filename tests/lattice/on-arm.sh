@@ -14,7 +14,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::
 for package in "$root"/*.deb; do dpkg-deb --extract "$package" "$root"; done
 
 libraries=$root/usr/lib/aarch64-linux-gnu
-aarch64-linux-gnu-g++ -std=c++20 -O1 -I. -isystem "$root/usr/include" -o "$root/lattice-tests" \
+aarch64-linux-gnu-g++ -std=c++23 -O1 -I. -isystem "$root/usr/include" -o "$root/lattice-tests" \
   '-DHWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)' \
   tests/lattice/lattice_test.cc model/lattice/*.cc model/core/{buffer,denormals,status}.cc \
   tests/corpus/line_split_test.cc model/corpus/line_split.cc \

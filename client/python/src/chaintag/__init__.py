@@ -1,6 +1,10 @@
-"""Client for chaintag-server."""
+"""Labels sequences with conditional random fields, in this process or through a server."""
 
-from chaintag._client import Client
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from chaintag._local import LocalModel, load
+from chaintag._training import train
 from chaintag._types import (
     ChaintagError,
     Explanation,
@@ -16,11 +20,19 @@ from chaintag._types import (
     Tls,
 )
 
+if TYPE_CHECKING:
+    from chaintag import metrics as metrics
+    from chaintag import scorers as scorers
+    from chaintag._client import Client
+    from chaintag._crf import CRF
+
 __all__ = [
+    "CRF",
     "ChaintagError",
     "Client",
     "Explanation",
     "Input",
+    "LocalModel",
     "Model",
     "ModelChangedError",
     "Options",
@@ -30,4 +42,15 @@ __all__ = [
     "SequenceError",
     "Span",
     "Tls",
+    "load",
+    "train",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """These import gRPC or scikit-learn, which not every program has or has time for."""
+    if name in ("metrics", "scorers"):
+        return importlib.import_module(f"chaintag.{name}")
+    if name in ("Client", "CRF"):
+        return getattr(importlib.import_module(f"chaintag._{name.lower()}"), name)
+    raise AttributeError(f"module 'chaintag' has no attribute {name!r}")

@@ -1,7 +1,6 @@
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -9,18 +8,17 @@ from chaintag import _wire
 from chaintag._channel import Target, read_pems
 from chaintag._connection import Connection, TooLargeError
 from chaintag._inputs import as_input
-from chaintag._types import Input, Model, ModelChangedError, Options, Result, SequenceError, Tls
+from chaintag._tagger import Tagger, failure
+from chaintag._types import Input, Model, ModelChangedError, Options, Result, Tls
 
 _Answered = list[tuple[Result, str | None]]
 """Each result, with the checksum of the model that gave it."""
 
 
-class Client:
+class Client(Tagger):
     """Calls one model on a chaintag server. Threads and forked processes may share it.
 
-    A sequence is text, a list of tokens, a list of feature dictionaries, a two-dimensional array
-    of vectors, an `Input`, or a dictionary with an `Input`'s fields. Options are an `Options`, or
-    its fields as keywords. Overload and lost connections are retried for `retry_for` seconds.
+    Overload and lost connections are retried for `retry_for` seconds.
     """
 
     def __init__(
@@ -52,58 +50,6 @@ class Client:
     def models(self) -> list[Model]:
         return [_wire.read_model(model) for model in self._connection.list_models().models]
 
-    def tag(self, sequence: Any = None, options: Options | None = None, **keywords: Any) -> Result:
-        """Tags one sequence, whose parts may also be keywords: `tag(tokens=..., allowed=...)`.
-
-        Raises SequenceError if the server cannot.
-        """
-        parts = {key: keywords.pop(key) for key in Input.__annotations__ if key in keywords}
-        whole = replace(Input() if sequence is None else as_input(sequence), **parts)
-        [(result, _)] = self._answer([whole], replace(options or Options(), **keywords))
-        return _checked(result)
-
-    def tag_many(
-        self,
-        sequences: Iterable[Any],
-        options: Options | None = None,
-        *,
-        batch_size: int = 256,
-        allow_model_change: bool = False,
-        **keywords: Any,
-    ) -> Iterator[Result]:
-        """Yields a result for each sequence, in order, reading only a few batches ahead.
-
-        A sequence that cannot be tagged keeps its place, with `error` set. Raises
-        ModelChangedError if the model is replaced on the way, unless that is allowed.
-        """
-        if isinstance(sequences, str | bytes):
-            raise TypeError("tag_many takes many sequences; for one text, use tag")
-        if batch_size < 1:
-            raise ValueError("batch_size must be at least 1")
-        first = None
-        chosen = replace(options or Options(), **keywords)
-        for result, checksum in self._pipeline(iter(sequences), chosen, batch_size):
-            first = first or checksum
-            if checksum not in (None, first) and not allow_model_change:
-                message = f"the model changed on the way, from checksum {first} to {checksum}"
-                raise ModelChangedError(message, "ABORTED")
-            yield result
-
-    # The rest have the names, arguments and results of sklearn-crfsuite's CRF.
-
-    def predict(self, X: Iterable[Any]) -> list[list[str]]:
-        return [result.labels for result in self._predict(X, Options(spans=False))]
-
-    def predict_single(self, xseq: Any) -> list[str]:
-        return self.predict([xseq])[0]
-
-    def predict_marginals(self, X: Iterable[Any]) -> list[list[dict[str, float]]]:
-        results = self._predict(X, Options(spans=False, marginals=True))
-        return [result.marginals or [] for result in results]
-
-    def predict_marginals_single(self, xseq: Any) -> list[dict[str, float]]:
-        return self.predict_marginals([xseq])[0]
-
     @property
     def classes_(self) -> list[str]:
         reply = self._connection.tag(_wire.new_request(self._model, self._version, Options()))
@@ -113,8 +59,20 @@ class Client:
             if (model.name, model.version) == (reply.model, reply.version)
         )
 
-    def _predict(self, sequences: Iterable[Any], options: Options) -> Iterator[Result]:
-        return map(_checked, self.tag_many(sequences, options))
+    def _answer_one(self, sequence: Input, options: Options) -> Result:
+        [(result, _)] = self._answer([sequence], options)
+        return result
+
+    def _answer_many(
+        self, sequences: Iterator[Any], options: Options, batch_size: int, may_change: bool
+    ) -> Iterator[Result]:
+        first = None
+        for result, checksum in self._pipeline(sequences, options, batch_size):
+            first = first or checksum
+            if checksum not in (None, first) and not may_change:
+                message = f"the model changed on the way, from checksum {first} to {checksum}"
+                raise ModelChangedError(message, "ABORTED")
+            yield result
 
     def _pipeline(
         self, sequences: Iterator[Any], options: Options, batch_size: int
@@ -141,8 +99,7 @@ class Client:
                 _wire.add_sequence(sequence, request)
                 outcomes.append(sequence)
             except (TypeError, ValueError) as error:
-                own_id = value.get("id") if isinstance(value, dict) else getattr(value, "id", None)
-                outcomes.append(Result([], own_id, str(error)))
+                outcomes.append(failure(value, error))
         replies = iter(self._send(request))
         answered: _Answered = []
         for outcome in outcomes:
@@ -168,9 +125,3 @@ class Client:
             return self._send(request) + self._send(rest)
         checksum = reply.checksum
         return [(message, checksum) for message in reply.results[:]]
-
-
-def _checked(result: Result) -> Result:
-    if result.error:
-        raise SequenceError(result.error)
-    return result

@@ -16,6 +16,27 @@ def is_item_sequence(value: Any) -> bool:
     return hasattr(value, "items") and not isinstance(value, Iterable)
 
 
+def is_table(value: Any) -> bool:
+    """A pandas data frame, or a Hugging Face dataset."""
+    return hasattr(value, "column_names") or hasattr(value, "columns")
+
+
+def sequences_in(values: Iterable[Any]) -> Iterable[Any]:
+    """Iterating over a table would give its names or its whole rows."""
+    if not is_table(values):
+        return values
+    table: Any = values
+    names = list(getattr(table, "column_names", None) or table.columns)
+    for name in ("tokens", "text", "features", "vectors"):
+        if name in names:
+            column: Iterable[Any] = table[name]
+            return column
+    raise ValueError(
+        f"the table has no column called tokens, text, features or vectors, but {names}; "
+        "give the column itself"
+    )
+
+
 def _only(part: str, value: Any) -> Input:
     """A frozen dataclass takes longer to set its defaults than a sentence takes to tag."""
     sequence = object.__new__(Input)

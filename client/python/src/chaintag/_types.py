@@ -1,4 +1,4 @@
-"""What the client takes and gives. The fields mean what those of the JSON form do."""
+"""What the package takes and gives. The fields mean what those of the JSON form do."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ Features = Mapping[str, Any] | Iterable[str]
 
 
 class ChaintagError(Exception):
-    """A call failed. `code` is the name of its gRPC status."""
+    """Something failed. `code` is the name of its status, as gRPC has them."""
 
     def __init__(self, message: str, code: str = "INVALID_ARGUMENT") -> None:
         super().__init__(message)
@@ -18,7 +18,7 @@ class ChaintagError(Exception):
 
 
 class SequenceError(ChaintagError):
-    """The server cannot tag this sequence."""
+    """This sequence cannot be tagged."""
 
 
 class ModelChangedError(ChaintagError):
@@ -104,8 +104,14 @@ class Explanation:
     features: list[tuple[str, float]]
 
 
+class _Drawable:
+    # The text or the tokens that were given. It is no field, so it is in no comparison or export.
+    __slots__ = ("_source",)
+    _source: Any
+
+
 @dataclass
-class Result:
+class Result(_Drawable):
     """What was not asked for is None. An impossible labelling has a log probability of -inf."""
 
     labels: list[str]
@@ -127,6 +133,11 @@ class Result:
     utf16_offsets: list[tuple[int, int]] | None = None
     multiword_tokens: list[tuple[int, int]] = field(default_factory=list)
     sentences: list[Sentence] | None = None
+
+    def _repr_html_(self) -> str | None:
+        from chaintag._drawing import draw
+
+        return draw(self, getattr(self, "_source", None))
 
 
 @dataclass(frozen=True)

@@ -150,6 +150,7 @@ def read_result(message: Any, sequence: Input, options: Options) -> Result:
     result = Result(message.labels[:], sequence.id, message.error or None)
     if result.error:
         return result
+    result._source = sequence.tokens if sequence.text is None else sequence.text
     result.spans = [_span(span, options) for span in message.spans[:]]
     if sequence.text is not None:
         result.tokens = message.tokens[:]
@@ -176,7 +177,8 @@ def read_result(message: Any, sequence: Input, options: Options) -> Result:
         result.coverage = message.coverage
     if options.marginals:
         result.marginals = [
-            dict(zip(each.labels[:], each.probabilities[:], strict=True)) for each in message.marginals[:]
+            dict(zip(each.labels[:], each.probabilities[:], strict=True))
+            for each in message.marginals[:]
         ]
     if options.edge_marginals:
         result.edge_marginals = [

@@ -1,27 +1,14 @@
-#include <spdlog/spdlog.h>
+#include "model/commands/train_command.h"
 
-#include <atomic>
-#include <csignal>
 #include <filesystem>
 
-#include "model/cli/commands.h"
-#include "model/console/console.h"
+#include "model/commands/outputs.h"
+#include "model/console/tag_files.h"
 #include "model/store/info_json.h"
 #include "model/store/model_file.h"
 
 namespace chaintag {
 namespace {
-
-std::atomic<bool> interrupted = false;
-
-// A second signal ends the program at once.
-void CatchInterrupts() {
-  struct sigaction action{};
-  action.sa_handler = [](int /*signal*/) { interrupted = true; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
-}
 
 std::string Describe(const TrainProgress& progress, Algorithm algorithm, double seconds) {
   return fmt::format("{}{}iteration {}: {}{}, {:.1f} s", progress.stage,
@@ -89,34 +76,35 @@ absl::Status CheckOutputs(const TrainCommand& command) {
 }
 
 // Keeps it, under a name that no job will write to.
-absl::Status SetAside(const std::string& path, std::string_view why) {
+absl::Status SetAside(const std::string& path, std::string_view why, const Log& log) {
   std::string aside = path + ".1";
   std::error_code error;
   for (size_t number = 2; std::filesystem::exists(aside, error); ++number)
     aside = fmt::format("{}.{}", path, number);
   std::filesystem::rename(path, aside, error);
   if (error) return absl::ErrnoToStatus(error.value(), path + ": cannot set it aside");
-  spdlog::warn("{}. It is set aside as {}, and this job starts afresh", why, aside);
+  log.Warn("{}. It is set aside as {}, and this job starts afresh", why, aside);
   return absl::OkStatus();
 }
 
 // Sets aside any other, which this job would overwrite.
 absl::StatusOr<std::optional<Resumption>> FindCheckpointOf(const JobIdentity& job,
-                                                           const std::string& path, bool resumes) {
+                                                           const std::string& path, bool resumes,
+                                                           const Log& log) {
   const absl::StatusOr<Checkpoint> found = ReadCheckpoint(path);
   if (absl::IsInvalidArgument(found.status()) || absl::IsDataLoss(found.status())) {
-    CHAINTAG_TRY(SetAside(path, MessageOf(found.status())));
+    CHAINTAG_TRY(SetAside(path, MessageOf(found.status()), log));
     return std::nullopt;
   }
   CHAINTAG_TRY(found.status());
   if (const std::string differences = DifferencesBetween(job, found->job); !differences.empty()) {
     CHAINTAG_TRY(SetAside(
-        path, fmt::format("{} is from another job, which differs in {}", path, differences)));
+        path, fmt::format("{} is from another job, which differs in {}", path, differences), log));
     return std::nullopt;
   }
-  spdlog::info("{} is from this job; {} it after {}", path,
-               resumes ? "resuming" : "--resume would go on from",
-               Counted(found->iterations, "iteration"));
+  log.Info("{} is from this job; {} it after {}", path,
+           resumes ? "resuming" : "--resume would go on from",
+           Counted(found->iterations, "iteration"));
   return resumes ? std::optional(Resumption{path, found->stage}) : std::nullopt;
 }
 
@@ -141,13 +129,17 @@ class DiskRoom {
 
 }  // namespace
 
-absl::Status TrainCommand::Run() const {
-  ProgressLine line;
+absl::StatusOr<TrainCommand::Outcome> TrainCommand::Run(const Watcher& watcher) const {
+  const Log& log = options.log;
+  const auto seconds = [start = std::chrono::steady_clock::now()] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  if (resume && model.empty()) return Invalid("--resume needs --model");
   CHAINTAG_TRY(CheckOutputs(*this));
   // It does not end in .ctag, so a server that watches the folder leaves it alone.
   const std::string checkpoint = model + ".checkpoint";
   std::error_code no_checkpoint;
-  const bool has_checkpoint = std::filesystem::exists(checkpoint, no_checkpoint);
+  const bool has_checkpoint = !model.empty() && std::filesystem::exists(checkpoint, no_checkpoint);
   if (resume && std::filesystem::equivalent(init, checkpoint, no_checkpoint))
     return Invalid("{}: --init cannot be the file that --resume reads; copy it first", init);
   std::optional<Model> earlier;
@@ -159,29 +151,34 @@ absl::Status TrainCommand::Run() const {
   chosen.cross_validates = tune && options.dev.empty();
   CHAINTAG_ASSIGN(TrainingData data, ReadTrainingData(chosen, start));
 
-  CatchInterrupts();
+  if (watcher.has_read) watcher.has_read();
   TrainHooks hooks;
   hooks.progress = [&](const TrainProgress& progress) {
     const bool is_milestone =
         progress.stage.empty() && (progress.dev_score || progress.iteration % 10 == 0 ||
                                    options.algorithm != Algorithm::kLbfgs);
-    line.Show(Describe(progress, options.algorithm, line.seconds()), is_milestone);
+    watcher.progress(progress, Describe(progress, options.algorithm, seconds()), is_milestone);
   };
-  hooks.interrupted = [] { return interrupted.load(); };
+  hooks.interrupted = watcher.interrupted;
   hooks.checkpoint_interval = std::chrono::duration<double>(checkpoint_seconds);
   DiskRoom room(model);
   hooks.sized = [&](size_t bytes) { return room.Hold(bytes); };
   absl::Status saved = absl::OkStatus();
   hooks.checkpoint = [&](const Checkpoint& so_far) {
+    const bool interrupted = watcher.interrupted();
     if (interrupted) room.Release();
     absl::StatusOr<AtomicFile> file = AtomicFile::Create(checkpoint);
     saved = file.ok() ? WriteCheckpoint(so_far, *file) : file.status();
-    if (!saved.ok() && !interrupted) spdlog::warn(MessageOf(saved));
+    if (!saved.ok() && !interrupted) log.Warn("{}", MessageOf(saved));
   };
+  if (model.empty()) {
+    hooks.sized = {};
+    hooks.checkpoint = {};
+  }
 
   if (tune) {
     CHAINTAG_ASSIGN(const Tuning tuning, Tune(data, chosen, *tune, start, hooks));
-    spdlog::info("tried {} of penalties", Counted(tuning.trials.size(), "pair"));
+    log.Info("tried {} of penalties", Counted(tuning.trials.size(), "pair"));
     CHAINTAG_TRY(WriteOutput("", TableOf(tuning)));
     chosen.l1 = tuning.trials[tuning.best].penalty.l1;
     chosen.l2 = tuning.trials[tuning.best].penalty.l2;
@@ -189,12 +186,12 @@ absl::Status TrainCommand::Run() const {
   std::optional<Resumption> resumed;
   if (has_checkpoint) {
     const JobIdentity job = IdentityOf(data, chosen, ChoosePenalty(chosen, data, start), start);
-    CHAINTAG_ASSIGN(resumed, FindCheckpointOf(job, checkpoint, resume));
+    CHAINTAG_ASSIGN(resumed, FindCheckpointOf(job, checkpoint, resume, log));
   }
-  const absl::StatusOr<Trained> outcome =
+  absl::StatusOr<Trained> outcome =
       Train(data, chosen, start, hooks, resumed ? &*resumed : nullptr);
   room.Release();
-  if (absl::IsCancelled(outcome.status())) {
+  if (absl::IsCancelled(outcome.status()) && !model.empty()) {
     CHAINTAG_TRY(saved);
     return absl::CancelledError(
         fmt::format("{}. The weights so far are in {}, which works as a model; --resume goes on "
@@ -203,23 +200,22 @@ absl::Status TrainCommand::Run() const {
   }
   CHAINTAG_TRY(outcome.status());
   const Trained& trained = *outcome;
-  spdlog::info(
-      "{}; {}",
-      Describe({"", trained.iterations, trained.objective}, options.algorithm, line.seconds()),
-      trained.reason);
-  CHAINTAG_TRY(SaveModel(trained.model, model));
-  std::filesystem::remove(checkpoint, no_checkpoint);
-  spdlog::info(
-      "wrote {}: {}{}{}", model, Counted(trained.model.weights.TrainedCount(), "weight"),
-      trained.dev_score ? fmt::format("; it scores {:.4f} on dev", *trained.dev_score) : "",
-      trained.dev_text_score
-          ? fmt::format(", and {:.4f} from its raw text", *trained.dev_text_score)
-          : "");
-  return report.empty()
-             ? absl::OkStatus()
-             : WriteOutput(
-                   report,
-                   ReportOf(trained, data, options.algorithm, line.seconds()).dump(2) + '\n');
+  log.Info("{}; {}",
+           Describe({"", trained.iterations, trained.objective}, options.algorithm, seconds()),
+           trained.reason);
+  if (!model.empty()) {
+    CHAINTAG_TRY(SaveModel(trained.model, model));
+    std::filesystem::remove(checkpoint, no_checkpoint);
+  }
+  log.Info("{} {}{}{}", model.empty() ? "the model has" : fmt::format("wrote {}:", model),
+           Counted(trained.model.weights.TrainedCount(), "weight"),
+           trained.dev_score ? fmt::format("; it scores {:.4f} on dev", *trained.dev_score) : "",
+           trained.dev_text_score
+               ? fmt::format(", and {:.4f} from its raw text", *trained.dev_text_score)
+               : "");
+  std::string json = ReportOf(trained, data, options.algorithm, seconds()).dump(2) + '\n';
+  if (!report.empty()) CHAINTAG_TRY(WriteOutput(report, json));
+  return Outcome{std::move(outcome->model), std::move(json)};
 }
 
 }  // namespace chaintag

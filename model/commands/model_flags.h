@@ -1,0 +1,18 @@
+// The flags that make a model, which are also the keywords of the Python package.
+#pragma once
+
+#include "model/commands/train_command.h"
+#include "model/console/flags.h"
+#include "model/interop/import.h"
+
+namespace chaintag {
+
+inline constexpr double kMany = 1e9;
+
+void AddPartialLabelFlags(CLI::App& app, DataOptions& reading);
+// All but the penalties, which `tune` takes as lists.
+void AddTrainFlags(CLI::App& app, TrainCommand& command);
+void AddPenaltyFlags(CLI::App& app, TrainOptions& options);
+void AddImportFlags(CLI::App& app, ImportOptions& options);
+
+}  // namespace chaintag
