@@ -13,6 +13,8 @@ class Function {
   virtual size_t size() const = 0;
   // May be infinite or NaN where it cannot be computed.
   virtual double Evaluate(std::span<const float> point, std::span<float> gradient) = 0;
+  // A value above this is of no use, so an evaluation may give up and return infinity.
+  virtual void SetCeiling(double /*value*/) {}
   // From now on only these variables will change, and the rest are 0. The set must last.
   virtual void Narrow(const VariableSet& /*moving*/) {}
   // After that: the same, but only their part of the gradient need be set.

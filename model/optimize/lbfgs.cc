@@ -257,7 +257,9 @@ class Lbfgs {
     double step = 1;
     for (int tries = 0; tries < kMostTries; ++tries) {
       const Movement movement = Move(last_point_, static_cast<float>(step), point_);
+      function_.SetCeiling(2 * state_.objective);
       const double value = Evaluate(checks) + movement.penalty;
+      function_.SetCeiling(INFINITY);
       const double gain = state_.objective - value;
       if (gain > 0 && gain >= kFairShare * movement.expected_gain) {
         state_.objective = value;

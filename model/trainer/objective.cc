@@ -93,6 +93,11 @@ void Objective::Run(Shard& shard, Wanted wanted) {
   double loss = 0;
   size_t unsettled_places = 0;
   for (const ExampleBatch* const next : shard.batches) {
+    // A step that went much too far has scores that only the slow pass can hold.
+    if (loss > ceiling_) {
+      loss = INFINITY;
+      break;
+    }
     const ExampleBatch& batch = *next;
     pass.Score(batch);
     if (wanted == Wanted::kHessianProduct) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <deque>
 #include <span>
 
@@ -16,6 +17,7 @@ class Objective final : public Function {
 
   size_t size() const override { return problem_.size(); }
   double Evaluate(std::span<const float> weights, std::span<float> gradient) override;
+  void SetCeiling(double value) override { ceiling_ = value; }
   void Narrow(const VariableSet& moving) override;
   double EvaluateNarrowly(std::span<const float> weights, std::span<float> gradient) override;
   void MultiplyHessian(std::span<const float> direction, std::span<float> product) override;
@@ -51,6 +53,7 @@ class Objective final : public Function {
 
   Problem& problem_;
   double l2_;
+  double ceiling_ = INFINITY;
   ThreadTeam& team_;
   std::deque<Shard> shards_;
   Buffer<float> packed_direction_;
