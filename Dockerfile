@@ -13,7 +13,7 @@ RUN deploy/stage-image.sh /staged && deploy/train-examples.sh /models /staged/bi
 
 FROM ${BASE}
 RUN apt-get update -qq \
- && DEBIAN_FRONTEND=noninteractive apt-get install --yes -qq --no-install-recommends ca-certificates \
+ && DEBIAN_FRONTEND=noninteractive apt-get install --yes -qq --no-install-recommends ca-certificates libcsv3 \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
 COPY --from=build /staged /usr
 COPY --from=build /models /models

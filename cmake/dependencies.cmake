@@ -1,5 +1,6 @@
 # What the model library needs. The installed package finds them with this file too.
 find_package(absl REQUIRED)
+find_package(EXPAT REQUIRED)
 find_package(fmt REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(nlohmann_json REQUIRED)
@@ -8,6 +9,13 @@ find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+if(NOT TARGET csv::csv)
+  find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+  find_library(CSV_LIBRARY csv REQUIRED)
+  add_library(csv::csv UNKNOWN IMPORTED)
+  set_target_properties(csv::csv PROPERTIES
+    IMPORTED_LOCATION ${CSV_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${CSV_INCLUDE_DIR})
+endif()
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 # gRPC's package file looks for RE2 only if no variable is called re2_FOUND.
 pkg_check_modules(libre2 REQUIRED IMPORTED_TARGET re2)

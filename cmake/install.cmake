@@ -32,7 +32,7 @@ write_basic_package_version_file(chaintag-config-version.cmake COMPATIBILITY Sam
 install(FILES cmake/chaintag-config.cmake cmake/dependencies.cmake
   ${PROJECT_BINARY_DIR}/chaintag-config-version.cmake DESTINATION ${package_folder})
 
-file(STRINGS deploy/packages.txt library_packages REGEX "^build +(lib(absl|fmt|hwy|icu|re2|simdjson|spdlog|xxhash|zstd)|nlohmann|pkg|zlib)")
+file(STRINGS deploy/packages.txt library_packages REGEX "^build +(lib(absl|csv|expat|fmt|hwy|icu|re2|simdjson|spdlog|xxhash|zstd)|nlohmann|pkg|zlib)")
 list(TRANSFORM library_packages REPLACE "^build +" "")
 list(JOIN library_packages ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS)
 set(CPACK_GENERATOR DEB)

@@ -98,7 +98,8 @@ absl::StatusOr<ModelInfo> FromProto(const v1::Model& message) {
       message.scheme_enforced(),
       {input.columns(), input.named_features(), input.dimension(), *tokenizer,
        input.ignores_extra_columns(), input.tab_separated(), input.label_column(),
-       input.labels_among_columns(), input.token_length(), "", input.splits_sentences()}};
+       input.labels_among_columns(), input.token_length(), "", input.splits_sentences(),
+       input.token_column(), input.label_names(), input.one_word_tokens()}};
 }
 
 void ToProto(const ModelInfo& info, v1::Model& message) {
@@ -117,6 +118,9 @@ void ToProto(const ModelInfo& info, v1::Model& message) {
   input.set_labels_among_columns(info.input.labels_among_columns);
   input.set_token_length(info.input.token_length);
   input.set_splits_sentences(info.input.splits_sentences);
+  input.set_token_column(info.input.token_column);
+  input.set_label_names(info.input.label_names);
+  input.set_one_word_tokens(info.input.one_word_tokens);
 }
 
 std::string ToJson(const google::protobuf::Message& message) {

@@ -33,6 +33,14 @@ struct EvalCommand {
   absl::Status Run() const;
 };
 
+struct ConvertCommand {
+  TrainOptions options;
+  std::optional<Format> format;  // By default, from the output's extension.
+  std::string output;
+
+  absl::Status Run() const;
+};
+
 struct InspectCommand {
   std::string model;
   size_t top = 5;

@@ -7,6 +7,7 @@
 #include "model/dataset/span_tally.h"
 #include "model/eval/text_evaluation.h"
 #include "model/store/info_json.h"
+#include "model/tagger/explainer.h"
 #include "model/tagger/tagger.h"
 
 namespace chaintag {
@@ -130,13 +131,13 @@ class Judge {
     options_.spans = false;
   }
 
-  absl::Status Add(const DataFile& file, const Block& block) {
-    for (Cursor cursor = block.Start(); !cursor.rest.empty();) {
+  absl::Status Add(const DataFile& file, Block& block) {
+    for (Cursor cursor = block.Start(); !cursor.AtEnd();) {
       // A fault in reading comes after those of the sequences before it.
       absl::Status read;
       std::array<const Sequence*, kSequencesInBatch> sequences{};
       size_t count = 0;
-      while (count < sequences.size() && !cursor.rest.empty() &&
+      while (count < sequences.size() && !cursor.AtEnd() &&
              (read = Read(file, cursor, items_[count])).ok()) {
         sequences[count] = &items_[count].sequence();
         count += items_[count].record.is_sequence ? 1 : 0;
@@ -177,7 +178,7 @@ class Judge {
       if (!record.spans) return absl::OkStatus();
       CHAINTAG_TRY(model_.input.Check(record.sequence));
       CHAINTAG_ASSIGN(item.text, tally_.Label({record, file.name()}, splitter_,
-                                              model_.labels.scheme(), item.tokens));
+                                              model_.labels.marking(), item.tokens));
       return absl::OkStatus();
     };
     return record.is_sequence ? At(file.name(), record.line, label_spans()) : absl::OkStatus();
@@ -232,12 +233,14 @@ absl::Status EvalCommand::Run() const {
   for (size_t thread = 0; thread < threads; ++thread)
     judges.emplace_back(compiled, options, evaluation, mutex);
   for (const std::string& path : data) {
-    CHAINTAG_ASSIGN(
-        DataFile file,
-        DataFile::Open(path, reading, {.model = &compiled->info(), .needs_labels = true}));
+    CHAINTAG_ASSIGN(DataFile file, DataFile::Open(path, reading,
+                                                  {.model = &compiled->info(),
+                                                   .needs_labels = true,
+                                                   .has_feature = CrfsuiteFeatureTest(compiled),
+                                                   .log = ConsoleLog()}));
     const size_t before = evaluation.positions();
     CHAINTAG_TRY(file.ForEachBlock(
-        threads, [&](size_t thread, const Block& block) { return judges[thread].Add(file, block); },
+        threads, [&](size_t thread, Block& block) { return judges[thread].Add(file, block); },
         [&](size_t thread) { return judges[thread].Flush(tally, from_text); }));
     if (evaluation.positions() == before)
       return Invalid("{}: no sequences with known labels", file.name());

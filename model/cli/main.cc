@@ -98,6 +98,22 @@ int Main(int argc, char** argv) {
   AddPartialLabelFlags(eval_line, eval.reading);
   runs(eval_line, eval);
 
+  ConvertCommand convert;
+  convert.options.log = ConsoleLog();
+  CLI::App& convert_line = AddCommand(app, "convert", "Write labelled files as training reads them",
+                                      "chaintag convert export.json --output-format columns");
+  convert_line.add_option("DATA", convert.options.data, "Labelled files; - is standard input")
+      ->required();
+  AddOutputFlag(convert_line, convert.output);
+  convert_line
+      .add_option_function<std::string>(
+          "--output-format",
+          [&convert](const std::string& name) { convert.format = FromName<Format>(name); },
+          "By default, that of the --output's name, or jsonl on standard output")
+      ->check(CLI::IsMember({"jsonl", "columns", "conllu"}));
+  AddReadingFlags(convert_line, convert.options);
+  runs(convert_line, convert);
+
   InspectCommand inspect;
   CLI::App& inspect_line =
       AddCommand(app, "inspect", "Show what a model expects and what it has learned",

@@ -9,6 +9,7 @@
 #include "model/console/console.h"
 #include "model/interop/export.h"
 #include "model/store/model_file.h"
+#include "model/tagger/explainer.h"
 #include "model/tagger/tagger.h"
 
 namespace chaintag {
@@ -38,6 +39,7 @@ absl::Status TagCommand::Run() const {
   CHAINTAG_TRY(CheckOptions(flags.options, compiled->info(), {}));
   TagJob job;
   job.model = &compiled->info();
+  job.has_feature = CrfsuiteFeatureTest(compiled);
   job.batch_size = HasSmallResults(flags.options, job.model->labels.size()) ? kSequencesInBatch : 1;
   for (size_t thread = 0; thread < threads; ++thread) {
     job.taggers.emplace_back(

@@ -111,6 +111,15 @@ void AddTrainFlags(CLI::App& app, TrainCommand& command) {
   AddFeatureFlags(app, options);
 }
 
+void AddReadingFlags(CLI::App& app, TrainOptions& options) {
+  AddDataFlags(app, options.reading);
+  AddPartialLabelFlags(app, options.reading);
+  AddTokenizerFlag(app, options.tokenizer, true, "How to split text that has spans");
+  AddSchemeFlag(app, "How to label its spans; by default, auto",
+                [&options](std::optional<Scheme> scheme) { options.scheme = scheme; });
+  AddThreadsFlag(app, options.threads);
+}
+
 void AddPenaltyFlags(CLI::App& app, TrainOptions& options) {
   app.add_option("--l1", options.l1, "The penalty on |w|; by default 0, or the preset's")
       ->check(Between(0, kMany));

@@ -12,6 +12,8 @@ inline constexpr double kMany = 1e9;
 void AddPartialLabelFlags(CLI::App& app, DataOptions& reading);
 // All but the penalties, which `tune` takes as lists.
 void AddTrainFlags(CLI::App& app, TrainCommand& command);
+// Those of training that decide which tokens and labels a file gives.
+void AddReadingFlags(CLI::App& app, TrainOptions& options);
 void AddPenaltyFlags(CLI::App& app, TrainOptions& options);
 void AddImportFlags(CLI::App& app, ImportOptions& options);
 

@@ -20,11 +20,27 @@ CLI::Validator Between(double least, double most) {
 
 void AddDataFlags(CLI::App& app, DataOptions& options) {
   const std::string group = "Reading data";
-  AddEnum<Format>(app, "--format", options.format,
-                  "By default from the extension; .txt and unknown ones are columns")
+  AddEnum<Format>(
+      app, "--format", options.format,
+      "By default from the content, or else the extension; .txt and unknown ones are columns")
       ->group(group);
-  app.add_option("--label-column", options.label_column,
-                 "first, last or a number from 0; in CoNLL-U, a field such as XPOS, or UPOS,FEATS")
+  for (const auto& [flag, target, help] :
+       std::initializer_list<std::tuple<const char*, std::string*, const char*>>{
+           {"--token-column", &options.token_column,
+            "A number from 0, a header or a JSON key; after commas, further inputs"},
+           {"--label-column", &options.label_column,
+            "The same, or first or last; in CoNLL-U, a field such as XPOS, or UPOS,FEATS"},
+           {"--sequence-column", &options.sequence_column,
+            "In CSV, the id that the rows of a sequence share"},
+           {"--text-column", &options.text_column,
+            "Raw text, in CSV or JSON. Tagged CSV gains a column for each field"},
+           {"--label-names", &options.label_names,
+            "For labels that are numbers, such as O,B-PER,I-PER"},
+           {"--word-separator", &options.word_separator,
+            "In segmented and tagged text; by default, white space"}})
+    app.add_option(flag, *target, help)->group(group);
+  app.add_flag("--keep-longest", options.keeps_longest,
+               "Of spans that overlap, read only the longest")
       ->group(group);
   app.add_option("--encoding", options.encoding, "For a file with no byte-order mark")
       ->capture_default_str()
@@ -85,17 +101,24 @@ void AddOptionFlags(CLI::App& app, Options& options) {
               [&options](LabelBias bias) { options.bias = std::move(bias); });
 }
 
-void AddTagFlags(CLI::App& app, TagFlags& flags) {
-  app.add_option("INPUT", flags.inputs, "Data files; by default, standard input");
+void AddOutputFlag(CLI::App& app, std::string& output) {
   app.add_option_function<std::string>(
       "-o,--output",
-      [&flags](const std::string& path) {
+      [&output](const std::string& path) {
         if (path.ends_with(".gz") || path.ends_with(".zst"))
           throw CLI::ValidationError("--output",
                                      "it is not compressed; pipe standard output to gzip or zstd");
-        flags.output = path == "-" ? "" : path;
+        if (path.ends_with(".xlsx") || path.ends_with(".xls") || path.ends_with(".parquet"))
+          throw CLI::ValidationError("--output",
+                                     "that format is not written; name a .csv or a .jsonl file");
+        output = path == "-" ? "" : path;
       },
       "A file, which appears only when whole; by default, standard output");
+}
+
+void AddTagFlags(CLI::App& app, TagFlags& flags) {
+  app.add_option("INPUT", flags.inputs, "Data files; by default, standard input");
+  AddOutputFlag(app, flags.output);
   AddEnum<OutputFormat>(app, "--output-format", flags.format,
                         "By default, jsonl or conllu for an --output of that name, and otherwise "
                         "the same as the input's");

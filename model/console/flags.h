@@ -25,6 +25,8 @@ CLI::Validator Between(double least, double most);
 
 void AddDataFlags(CLI::App& app, DataOptions& options);
 void AddOptionFlags(CLI::App& app, Options& options);
+// Leaves `output` empty for standard output.
+void AddOutputFlag(CLI::App& app, std::string& output);
 void AddTagFlags(CLI::App& app, TagFlags& flags);
 // Sets `threads` to its default, the cores available.
 CLI::Option* AddThreadsFlag(CLI::App& app, size_t& threads);

@@ -12,9 +12,7 @@
 #include "model/corpus/conllu_fields.h"
 
 namespace chaintag {
-namespace {
 
-// A signal runs no destructor, so the unfinished output would stay behind.
 void RemoveOnInterrupt(const std::string& path) {
   static std::array<char, PATH_MAX> unfinished{};
   path.copy(unfinished.data(), unfinished.size() - 1);
@@ -27,8 +25,6 @@ void RemoveOnInterrupt(const std::string& path) {
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
 }
-
-}  // namespace
 
 absl::Status CheckNotAnInput(const std::string& output, std::span<const std::string> inputs) {
   for (const std::string& input : inputs) {
@@ -43,10 +39,11 @@ absl::Status CheckNotAnInput(const std::string& output, std::span<const std::str
 
 absl::Status TagFiles(const TagFlags& flags, TagJob job) {
   const std::vector<std::string> inputs = flags.Inputs();
-  const Format named = FormatOfPath(flags.output);
+  const std::optional<Format> named = FormatOfPath(flags.output);
   job.format = flags.format.value_or(named == Format::kJsonl    ? OutputFormat::kJsonl
                                      : named == Format::kConllu ? OutputFormat::kConllu
                                                                 : OutputFormat::kSame);
+  if (!flags.format) job.promised = named;
   File standard_output = File::StandardOutput();
   std::optional<AtomicFile> output;
   if (!flags.output.empty()) {
@@ -75,11 +72,19 @@ absl::Status TagFiles(const TagFlags& flags, TagJob job) {
                                 static_cast<double>(positions) / progress.seconds()));
   };
   for (const std::string& path : inputs) {
-    const Purpose purpose{.model = job.model, .needs_labels = flags.options.score};
+    const Purpose purpose{
+        .model = job.model,
+        .needs_labels = flags.options.score,
+        .has_feature = job.has_feature,
+        .log = ConsoleLog(),
+        .with_confidence = flags.options.confidence,
+        .echoes_rows = job.format == OutputFormat::kJsonl || NeedsJson(flags.options)};
     DataOptions reading = flags.reading;
     if (job.format == OutputFormat::kConllu) {
       // Where the input has no columns to name, --label-column names the output's.
-      const bool is_for_output = !HasLabelColumn(reading.format.value_or(FormatOfPath(path)));
+      const Format format = reading.format.value_or(FormatOfPath(path).value_or(Format::kColumns));
+      const bool is_for_output =
+          format != Format::kColumns && format != Format::kConllu && format != Format::kCsv;
       CHAINTAG_ASSIGN(
           job.label_fields,
           LabelFields(is_for_output ? std::exchange(reading.label_column, "") : "", purpose));

@@ -24,6 +24,9 @@ struct TagFlags {
 // their places; the output is then still written, and the status is an error.
 absl::Status TagFiles(const TagFlags& flags, TagJob job);
 
+// A signal runs no destructor, so an unfinished output would stay behind.
+void RemoveOnInterrupt(const std::string& path);
+
 // Refuses to write `output` if it is one of `inputs`.
 absl::Status CheckNotAnInput(const std::string& output, std::span<const std::string> inputs);
 

@@ -39,6 +39,11 @@ struct InputSpec {
   std::string token_regex = {};  // For Tokenizer::kRegex.
   bool splits_sentences = false;
 
+  // More of what the training files were like.
+  std::string token_column = {};  // Those that were input, if others were left out.
+  std::string label_names = {};   // For labels that were numbers.
+  bool one_word_tokens = false;   // Hardly any token held a space.
+
   // The parts that `sequence` has. Text counts as one column.
   static InputSpec Of(const Sequence& sequence);
 

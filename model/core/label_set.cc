@@ -1,5 +1,6 @@
 #include "model/core/label_set.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -12,7 +13,13 @@ namespace chaintag {
 namespace {
 
 // For each scheme, the letters of kBegin and the roles after it.
-constexpr std::array<std::string_view, 6> kLetters{"", "BI", "BI", "BIES", "BILU", "BMES"};
+constexpr std::array<std::string_view, 8> kLetters{"", "BI", "BI", "BIES", "BILU", "BMES", "", ""};
+constexpr std::array kSchemesWithMarks{Scheme::kBio, Scheme::kBioes, Scheme::kBilou, Scheme::kBmes,
+                                       Scheme::kGrobid};
+
+char InCase(char letter, const Marking& marking) {
+  return marking.is_lower_case ? absl::ascii_tolower(letter) : letter;
+}
 
 }  // namespace
 
@@ -26,67 +33,124 @@ absl::Status CheckLabelName(std::string_view name) {
   return absl::OkStatus();
 }
 
-std::optional<LabelSet::Role> LabelSet::RoleOf(std::string_view name, Scheme scheme) {
-  if (scheme == Scheme::kNone || name == "O") return Role::kOutside;
-  const bool typed = name.size() > 2 && (name[1] == '-' || name[1] == '_');
-  if (name.size() != 1 && !typed) return std::nullopt;
-  const size_t index = kLetters[static_cast<size_t>(scheme)].find(name[0]);
-  if (index == std::string_view::npos) return std::nullopt;
-  return static_cast<Role>(index + 1);
-}
-
-std::string LabelSet::NameInSpan(Scheme scheme, std::string_view type, bool is_first,
-                                 bool is_last) {
+std::string Marking::NameInSpan(std::string_view type, bool is_first, bool is_last) const {
+  if (scheme == Scheme::kGrobid) return fmt::format("{}<{}>", is_first ? "I-" : "", type);
   const std::string_view letters = kLetters[static_cast<size_t>(scheme)];
   if (letters.empty()) return std::string(type);
-  const bool marks_ends = letters.size() > 2;
-  const Role role = is_last && marks_ends ? (is_first ? Role::kSingle : Role::kEnd)
-                                          : (is_first ? Role::kBegin : Role::kInside);
-  return fmt::format("{}{}{}", letters[static_cast<size_t>(role) - 1], type.empty() ? "" : "-",
-                     type);
+  const bool marks_end = is_last && letters.size() > 2;
+  const char mark = InCase(letters[marks_end ? (is_first ? 3 : 2) : (is_first ? 0 : 1)], *this);
+  if (type.empty()) return {mark};
+  return is_suffix ? fmt::format("{}{}{}", type, joint, mark)
+                   : fmt::format("{}{}{}", mark, joint, type);
+}
+
+std::optional<std::pair<LabelSet::Role, std::string_view>> LabelSet::Read(std::string_view name,
+                                                                          const Marking& marking) {
+  const Scheme scheme = marking.scheme;
+  if (scheme == Scheme::kNone || name == "O" || (marking.is_lower_case && name == "o"))
+    return {{Role::kOutside, ""}};
+  if (scheme == Scheme::kRuns) return {{Role::kInside, name}};
+  if (scheme == Scheme::kGrobid) {
+    const bool begins = name.starts_with("I-");
+    name.remove_prefix(begins ? 2 : 0);
+    if (name.size() < 3 || !name.starts_with('<') || !name.ends_with('>')) return std::nullopt;
+    if (name == "<other>") return {{Role::kOutside, ""}};
+    return {{begins ? Role::kBegin : Role::kInside, name.substr(1, name.size() - 2)}};
+  }
+  std::string_view type;
+  if (name.size() != 1) {
+    const char joint = name.size() > 2 ? name[marking.is_suffix ? name.size() - 2 : 1] : ' ';
+    if (joint != '-' && joint != '_') return std::nullopt;
+    type = name.substr(marking.is_suffix ? 0 : 2, name.size() - 2);
+  }
+  const char mark = marking.is_suffix ? name.back() : name.front();
+  for (size_t index = 1; const char letter : kLetters[static_cast<size_t>(scheme)]) {
+    if (InCase(letter, marking) == mark) return {{static_cast<Role>(index), type}};
+    ++index;
+  }
+  return std::nullopt;
+}
+
+std::pair<Marking, size_t> LabelSet::BestMarking(std::span<const std::string> names,
+                                                 Scheme scheme) {
+  std::pair<Marking, size_t> best{{scheme}, 0};
+  const bool has_letters = !kLetters[static_cast<size_t>(scheme)].empty();
+  for (int style = 0; style < (has_letters ? 4 : 1); ++style) {
+    Marking marking{.scheme = scheme, .is_lower_case = style % 2 == 1, .is_suffix = style >= 2};
+    size_t fitting = 0;
+    for (const std::string& name : names) {
+      const auto reading = Read(name, marking);
+      if (!reading) continue;
+      ++fitting;
+      if (reading->first == Role::kOutside) {
+        if (scheme != Scheme::kNone && !name.starts_with("I-")) marking.outside = name;
+      } else if (has_letters && name.size() > 2) {
+        marking.joint = name[marking.is_suffix ? name.size() - 2 : 1];
+      }
+    }
+    if (fitting > best.second) best = {marking, fitting};
+  }
+  return best;
 }
 
 Scheme LabelSet::SchemeFitting(std::span<const std::string> names) {
-  for (const Scheme scheme : {Scheme::kBio, Scheme::kBioes, Scheme::kBilou, Scheme::kBmes}) {
-    if (std::all_of(names.begin(), names.end(),
-                    [scheme](const std::string& name) { return RoleOf(name, scheme); }))
-      return scheme;
+  for (const Scheme scheme : kSchemesWithMarks) {
+    if (BestMarking(names, scheme).second == names.size()) return scheme;
   }
   return Scheme::kNone;
 }
 
 absl::StatusOr<LabelSet> LabelSet::Create(std::vector<std::string> names, Scheme scheme) {
-  return Build(std::move(names), scheme, false);
+  Marking marking = BestMarking(names, scheme).first;
+  return Build(std::move(names), std::move(marking), false);
 }
 
-LabelSet LabelSet::Lenient(std::vector<std::string> names) {
-  return *Build(std::move(names), Scheme::kBioes, true);
+LabelSet LabelSet::Lenient() const {
+  return *Build(
+      names_,
+      scheme() != Scheme::kNone ? marking_ : BestMarking(names_, SchemeFitting(names_)).first,
+      true);
 }
 
-absl::StatusOr<LabelSet> LabelSet::Build(std::vector<std::string> names, Scheme scheme,
+LabelSet LabelSet::With(std::string_view name) const {
+  std::vector<std::string> names = names_;
+  names.emplace_back(name);
+  return *Build(std::move(names), marking_, true);
+}
+
+absl::StatusOr<LabelSet> LabelSet::Build(std::vector<std::string> names, Marking marking,
                                          bool lenient) {
   LabelSet set;
   set.names_ = std::move(names);
-  set.scheme_ = scheme;
+  set.marking_ = marking;
   set.types_.emplace_back();
+  set.type_names_.emplace_back();
   std::map<std::string_view, uint32_t> type_ids;
   for (Label label = 0; label < set.size(); ++label) {
     const std::string& name = set[label];
     if (!set.ids_.emplace(name, label).second) {
       return Invalid("the label {} is listed twice", Quoted(name));
     }
-    const std::optional<Role> role = RoleOf(name, lenient ? SchemeFitting({&name, 1}) : scheme);
-    if (!role) {
-      return Invalid("the label {} does not fit the {} scheme", Quoted(name), NameOf(scheme));
+    auto reading = Read(name, set.marking_);
+    if (!reading && !lenient) {
+      return Invalid("the label {} does not fit the {} scheme", Quoted(name), NameOf(set.scheme()));
     }
+    for (size_t other = 0; !reading && other < kSchemesWithMarks.size(); ++other) {
+      marking.scheme = kSchemesWithMarks[other];
+      reading = Read(name, marking);
+    }
+    const auto [role, type_name] = reading.value_or(std::pair(Role::kOutside, std::string_view()));
     uint32_t type = 0;
     if (role != Role::kOutside) {
-      type = type_ids.emplace(set.TypeOf(label), set.types_.size()).first->second;
-      if (type == set.types_.size()) set.types_.emplace_back();
+      type = type_ids.emplace(type_name, set.types_.size()).first->second;
+      if (type == set.types_.size()) {
+        set.types_.emplace_back();
+        set.type_names_.emplace_back(type_name);
+      }
     }
     set.types_[type].push_back(label);
-    set.meanings_.push_back({*role, type, LeavesOpen(*role) ? type : UINT32_MAX,
-                             NeedsOpen(*role) ? type : UINT32_MAX - 1});
+    set.meanings_.push_back({role, type, LeavesOpen(role) ? type : UINT32_MAX,
+                             NeedsOpen(role) ? type : UINT32_MAX - 1});
     set.longest_name_ = std::max(set.longest_name_, name.size());
     set.name_starts_.push_back(set.joined_names_.append(name).size());
   }
@@ -115,14 +179,9 @@ bool LabelSet::MarksWords() const {
   return types_.size() == 2 && types_[0].empty() && TypeOf(0).empty();
 }
 
-std::string_view LabelSet::TypeOf(Label label) const {
-  const std::string_view name = names_[label];
-  return name.substr(std::min<size_t>(2, name.size()));
-}
-
 void LabelSet::FindSpans(std::span<const Label> labels, std::vector<Span>& spans) const {
   spans.clear();
-  if (scheme_ == Scheme::kNone) return;
+  if (scheme() == Scheme::kNone) return;
   for (uint32_t position = 0; position < labels.size(); ++position) {
     if (position > 0 && Continues(labels[position - 1], labels[position])) {
       ++spans.back().end;
@@ -136,10 +195,12 @@ bool LabelSet::Allows(Label previous, Label label) const {
   const Meaning before = previous == kBoundary ? Meaning{} : meanings_[previous];
   const Meaning here = label == kBoundary ? Meaning{} : meanings_[label];
   const bool same_type = before.type == here.type;
-  switch (scheme_) {
+  switch (scheme()) {
     case Scheme::kNone:
+    case Scheme::kRuns:
       return true;
     case Scheme::kBio:
+    case Scheme::kGrobid:
       return here.role != Role::kInside || same_type;
     case Scheme::kIob1:  // B only parts two spans of one type.
       return here.role != Role::kBegin || same_type;

@@ -14,12 +14,25 @@
 
 namespace chaintag {
 
-// The convention by which labels such as B-PER and I-PER mark spans.
-enum class Scheme { kNone, kBio, kIob1, kBioes, kBilou, kBmes };
+// How labels such as B-PER and I-PER mark spans.
+enum class Scheme { kNone, kBio, kIob1, kBioes, kBilou, kBmes, kGrobid, kRuns };
 
 template <>
 struct EnumNames<Scheme> {
-  static constexpr std::array kNames{"none", "bio", "iob1", "bioes", "bilou", "bmes"};
+  static constexpr std::array kNames{"none",  "bio",  "iob1",   "bioes",
+                                     "bilou", "bmes", "grobid", "runs"};
+};
+
+// A scheme, and how a model's labels spell it.
+struct Marking {
+  Scheme scheme = Scheme::kNone;
+  bool is_lower_case = false;  // b-PER
+  bool is_suffix = false;      // PER-B
+  char joint = '-';
+  std::string outside = "O";
+
+  // The label of a position in a span. With no marks it is the type.
+  std::string NameInSpan(std::string_view type, bool is_first, bool is_last) const;
 };
 
 // A label must fit in a cell of a column file.
@@ -35,14 +48,13 @@ class LabelSet {
   // Fails if a name is repeated or does not fit the scheme.
   static absl::StatusOr<LabelSet> Create(std::vector<std::string> names, Scheme scheme);
 
-  // Reads whatever the names say under any scheme, and the rest as O. For judging labels that may
-  // not be a model's own. The names must differ.
-  static LabelSet Lenient(std::vector<std::string> names);
-  // The first scheme that every name fits, or kNone.
+  // The first scheme with marks that every name fits, or kNone.
   static Scheme SchemeFitting(std::span<const std::string> names);
 
-  // The label of a position in a span. With no scheme it is the type.
-  static std::string NameInSpan(Scheme scheme, std::string_view type, bool is_first, bool is_last);
+  // These two are for judging labels that may not be a model's own. They read whatever the names
+  // say under any like scheme, and the rest as O. A name that is added must be new.
+  LabelSet Lenient() const;
+  LabelSet With(std::string_view name) const;
 
   size_t size() const { return names_.size(); }
   const std::vector<std::string>& names() const { return names_; }
@@ -56,12 +68,15 @@ class LabelSet {
   // Like Find, with an error that lists the labels.
   absl::StatusOr<Label> Require(std::string_view name) const;
 
-  Scheme scheme() const { return scheme_; }
+  Scheme scheme() const { return marking_.scheme; }
+  const Marking& marking() const { return marking_; }
+  // Whether its scheme can rule out a labelling.
+  bool CanEnforce() const { return scheme() != Scheme::kNone && scheme() != Scheme::kRuns; }
   bool IsOutside(Label label) const { return meanings_[label].role == Role::kOutside; }
   // Whether the spans are the words of a text: they have no types and nothing lies between them.
   bool MarksWords() const;
   // "PER" for B-PER; empty for a bare B.
-  std::string_view TypeOf(Label label) const;
+  std::string_view TypeOf(Label label) const { return type_names_[meanings_[label].type]; }
   // The labels of spans of the same type as `label`.
   std::span<const Label> SameType(Label label) const { return types_[meanings_[label].type]; }
 
@@ -92,18 +107,23 @@ class LabelSet {
 
   static bool LeavesOpen(Role role) { return role == Role::kBegin || role == Role::kInside; }
   static bool NeedsOpen(Role role) { return role == Role::kInside || role == Role::kEnd; }
-  static absl::StatusOr<LabelSet> Build(std::vector<std::string> names, Scheme scheme,
+  static absl::StatusOr<LabelSet> Build(std::vector<std::string> names, Marking marking,
                                         bool lenient);
-  static std::optional<Role> RoleOf(std::string_view name, Scheme scheme);
+  // A name's role and type, if it fits.
+  static std::optional<std::pair<Role, std::string_view>> Read(std::string_view name,
+                                                               const Marking& marking);
+  // The spelling of a scheme that the most names fit, and how many those are.
+  static std::pair<Marking, size_t> BestMarking(std::span<const std::string> names, Scheme scheme);
 
   std::vector<std::string> names_;
   std::string joined_names_;
   std::vector<size_t> name_starts_{0};
   size_t longest_name_ = 0;
   absl::flat_hash_map<std::string, Label> ids_;
-  Scheme scheme_ = Scheme::kNone;
+  Marking marking_;
   std::vector<Meaning> meanings_;
   std::vector<std::vector<Label>> types_;  // Type 0 is that of O.
+  std::vector<std::string> type_names_;
 };
 
 }  // namespace chaintag

@@ -55,7 +55,10 @@ Sequence Sequence::Clone() const {
   std::for_each(copy.labels.items.begin(), copy.labels.items.end(), own);
   std::for_each(copy.allowed.items.begin(), copy.allowed.items.end(), own);
   if (copy.spans) {
-    for (WrittenSpan& span : *copy.spans) own(span.type);
+    for (WrittenSpan& span : *copy.spans) {
+      own(span.type);
+      own(span.quote);
+    }
   }
   return copy;
 }

@@ -23,6 +23,7 @@ struct WrittenSpan {
   uint64_t start;
   uint64_t end;
   std::string_view type;
+  std::string_view quote = {};  // What it covers, if that was written too.
 };
 
 // One input to label. A part that is empty was not given; the others have one entry a position.

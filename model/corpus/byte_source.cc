@@ -88,6 +88,9 @@ class GzipSource final : public CompressedSource {
 
  private:
   std::optional<Progress> Inflate(std::string_view input, std::span<char> output) override {
+    // Tapes and block devices pad a file with zeros.
+    if (stream_.total_in == 0 && input.starts_with('\0'))
+      return Progress{std::min(input.find_first_not_of('\0'), input.size()), 0, true};
     stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
     stream_.avail_in = input.size();
     stream_.next_out = reinterpret_cast<Bytef*>(output.data());
@@ -104,7 +107,10 @@ class GzipSource final : public CompressedSource {
 
 class ZstdSource final : public CompressedSource {
  public:
-  using CompressedSource::CompressedSource;
+  explicit ZstdSource(std::unique_ptr<ByteSource> source) : CompressedSource(std::move(source)) {
+    ZSTD_DCtx_setParameter(stream_.get(), ZSTD_d_windowLogMax,
+                           ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+  }
 
  private:
   std::optional<Progress> Inflate(std::string_view input, std::span<char> output) override {
@@ -125,7 +131,9 @@ absl::StatusOr<std::unique_ptr<ByteSource>> ByteSource::Open(const std::string& 
   auto plain = std::make_unique<PlainSource>(std::move(file));
   CHAINTAG_ASSIGN(const std::string_view start, plain->Peek());
   if (start.starts_with("\x1F\x8B")) return std::make_unique<GzipSource>(std::move(plain));
-  if (start.starts_with("\x28\xB5\x2F\xFD")) return std::make_unique<ZstdSource>(std::move(plain));
+  // pzstd begins with a frame to skip.
+  if (start.starts_with("\x28\xB5\x2F\xFD") || start.starts_with("P*M\x18"))
+    return std::make_unique<ZstdSource>(std::move(plain));
   return plain;
 }
 

@@ -3,7 +3,7 @@
 
 #include "model/core/limits.h"
 #include "model/core/text.h"
-#include "model/corpus/row_syntax.h"
+#include "model/corpus/column_survey.h"
 
 namespace chaintag {
 namespace {
@@ -40,12 +40,25 @@ absl::StatusOr<NamedFeature> ParseAttribute(std::string_view text) {
   return NamedFeature{name, static_cast<float>(value)};
 }
 
+// The crfsuite program ends a name at its first unescaped colon. Its value is what atof makes of
+// the rest, if there is any before the next colon.
+NamedFeature ParseAsCrfsuiteDoes(std::string_view text) {
+  size_t colon = 0;
+  while (colon < text.size() && text[colon] != ':') colon += text[colon] == '\\' ? 2 : 1;
+  if (colon >= text.size()) return {text};
+  std::string_view rest = text.substr(colon + 1);
+  const std::string_view digits = TakeUntil(rest, ':');
+  float value = digits.empty() ? 1 : 0;
+  std::from_chars(digits.data() + (digits.starts_with('+') ? 1 : 0), digits.data() + digits.size(),
+                  value);
+  return {text.substr(0, colon), value};
+}
+
 class CrfsuiteSyntax final : public RowSyntax {
  public:
-  CrfsuiteSyntax(const DataOptions& options, Purpose purpose)
-      : RowSyntax(options, purpose, Separator::kTabsAlone) {}
+  explicit CrfsuiteSyntax(const DataSource& source) : RowSyntax(source, Separator::kTabsAlone) {}
 
-  absl::StatusOr<bool> Settle(Cursor& sample) override {
+  absl::StatusOr<bool> Settle(Cursor& sample, bool /*is_last*/) override {
     std::vector<Row> rows = SampleRows(sample);
     std::erase_if(rows, [](const Row& row) { return row.cells[0].starts_with(kWeight); });
     if (rows.empty()) return false;
@@ -61,7 +74,7 @@ class CrfsuiteSyntax final : public RowSyntax {
     // The same first attribute in every row, such as a bias, is no stand-in if the model knows no
     // such label.
     labelled_ =
-        CouldBeLabels(rows, 0) &&
+        CouldBeLabels(rows, 0, purpose_.model->labels) &&
         (rows[0].cells[0].size() <= 1 || std::any_of(rows.begin(), rows.end(), [&](const Row& row) {
            return purpose_.model->labels.Find(row.cells[0]).has_value();
          }));
@@ -84,8 +97,14 @@ class CrfsuiteSyntax final : public RowSyntax {
       return absl::OkStatus();
     }
     for (const std::string_view cell : cells.subspan(labelled_ ? 1 : 0)) {
-      CHAINTAG_ASSIGN(const NamedFeature feature, ParseAttribute(cell));
-      sequence.features.items.push_back({Unescape(feature.name, sequence.storage), feature.value});
+      CHAINTAG_ASSIGN(NamedFeature feature, ParseAttribute(cell));
+      feature.name = Unescape(feature.name, sequence.storage);
+      if (purpose_.has_feature && feature.name.contains(':') &&
+          !purpose_.has_feature(feature.name)) {
+        feature = ParseAsCrfsuiteDoes(cell);
+        feature.name = Unescape(feature.name, sequence.storage);
+      }
+      sequence.features.items.push_back(feature);
     }
     sequence.features.EndList();
     if (purpose_.needs_labels && Trim(cells[0]).empty())
@@ -100,9 +119,8 @@ class CrfsuiteSyntax final : public RowSyntax {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Syntax>> MakeCrfsuiteSyntax(const DataOptions& options,
-                                                           Purpose purpose) {
-  return std::make_unique<CrfsuiteSyntax>(options, purpose);
+MadeSyntax MakeCrfsuiteSyntax(const DataSource& source) {
+  return std::make_unique<CrfsuiteSyntax>(source);
 }
 
 }  // namespace chaintag

@@ -2,9 +2,11 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <deque>
 #include <memory>
 #include <string>
 
+#include "model/corpus/format_choice.h"
 #include "model/corpus/syntax.h"
 #include "model/corpus/text_reader.h"
 
@@ -14,8 +16,9 @@ namespace chaintag {
 struct Block {
   std::string text;  // With kSlack bytes after the last line.
   size_t first_line = 0;
+  std::vector<Record> fed = {};  // In place of the text, from a syntax that is fed.
 
-  Cursor Start() const { return {{text.data(), text.size() - kSlack}, first_line}; }
+  Cursor Start() { return {{text.data(), text.size() - kSlack}, first_line, fed}; }
 };
 
 // A data file of any format, read as a stream of blocks.
@@ -23,11 +26,16 @@ class DataFile {
  public:
   // Reads as far as the first sequence. "-" is standard input.
   static absl::StatusOr<DataFile> Open(const std::string& path, const DataOptions& options,
-                                       Purpose purpose);
+                                       const Purpose& purpose);
 
   const std::string& name() const { return reader_.name(); }
   Format format() const { return format_; }
   const Syntax& syntax() const { return *syntax_; }
+
+  // "csv, with tokens in Word and labels in Tag".
+  std::string Describe() const;
+  // Whether a spreadsheet would take its text for another encoding, with no mark.
+  bool NeedsByteOrderMark() const { return needs_mark_; }
 
   // Once it has all been read.
   bool EndsInBlankLine() const { return ends_in_blank_line_; }
@@ -38,38 +46,44 @@ class DataFile {
   // Goes through the file on `threads` threads, numbered from 0. Each calls `work` on a block and
   // then, in the order of the file and one at a time, `finish`, even if the work failed. The first
   // error in that order ends it.
-  absl::Status ForEachBlock(size_t threads,
-                            absl::FunctionRef<absl::Status(size_t, const Block&)> work,
+  absl::Status ForEachBlock(size_t threads, absl::FunctionRef<absl::Status(size_t, Block&)> work,
                             absl::FunctionRef<absl::Status(size_t)> finish);
 
   // Parses on `threads` threads, and calls `use` for each sequence in order, one at a time. Any bad
-  // record ends it. Returns the number of comments.
-  absl::StatusOr<size_t> ForEachRecord(size_t threads,
-                                       absl::FunctionRef<absl::Status(const Record&)> use);
+  // record ends it.
+  struct LeftOut {
+    size_t comments = 0;
+    size_t texts = 0;
+  };
+  absl::StatusOr<LeftOut> ForEachRecord(size_t threads,
+                                        absl::FunctionRef<absl::Status(const Record&)> use);
 
  private:
-  DataFile(TextReader reader, Format format, std::unique_ptr<Syntax> syntax, size_t memory)
-      : reader_(std::move(reader)), format_(format), syntax_(std::move(syntax)), memory_(memory) {}
+  DataFile(TextReader reader, const Purpose& purpose)
+      : reader_(std::move(reader)), purpose_(purpose) {}
 
+  absl::Status ChooseSyntax(const std::string& path, const DataOptions& options);
   absl::Status Settle();
+  // Whole sequences, unless the syntax is fed.
+  absl::StatusOr<bool> NextText(Block& block);
   absl::StatusOr<bool> NextBlock(Block& block);
   absl::Status CheckSize(size_t bytes, size_t line) const;
+  absl::Status NameLabels(Sequence& sequence) const;
 
   TextReader reader_;
-  Format format_;
+  Purpose purpose_;
+  Format format_ = Format::kColumns;
   std::unique_ptr<Syntax> syntax_;
-  size_t memory_;
-  Block first_block_;    // Read by Settle, and given out first.
-  std::string pending_;  // The start of a sequence whose end has not been read.
+  std::vector<std::string> label_names_;
+  std::deque<Block> sampled_;  // Read by Settle, and given out first.
+  std::string pending_;        // The start of a sequence whose end has not been read.
   size_t pending_line_ = 1;
   bool ends_in_blank_line_ = true;
+  bool needs_mark_ = false;
+  // What has been fed since the last record.
+  size_t unfinished_bytes_ = 0;
+  size_t unfinished_line_ = 1;
+  bool has_fed_all_ = false;
 };
-
-// From the extension, less .gz or .zst. An unknown one means columns.
-Format FormatOfPath(std::string_view path);
-
-inline bool HasLabelColumn(Format format) {
-  return format == Format::kColumns || format == Format::kConllu;
-}
 
 }  // namespace chaintag

@@ -1,113 +1,107 @@
 #include "model/corpus/json_reader.h"
 
+#include <re2/re2.h>
 #include <simdjson.h>
 
 #include <algorithm>
 
 #include "model/core/text.h"
-#include "model/corpus/json_values.h"
+#include "model/corpus/json_exports.h"
+#include "model/corpus/json_mending.h"
 #include "model/corpus/json_writer.h"
 
 namespace chaintag {
 namespace {
 
-// Parses `text` and hands its object to `read`, with a parser that the thread keeps for small
+// Parses `text` and calls read(object, is_mended), with a parser that the thread keeps for small
 // texts.
 template <class Read>
 absl::Status WithObject(std::string_view text, size_t max_depth, const Read& read) {
   constexpr size_t kLargestKept = size_t{256} << 10;
   thread_local simdjson::dom::parser kept;
   simdjson::dom::parser temporary;
-  CHAINTAG_ASSIGN(const JsonObject object,
-                  ParseObject(text.size() <= kLargestKept ? kept : temporary, text, max_depth));
-  return read(object);
-}
-
-// Whether a list's first entry is [start, end, type], or an object that says the same.
-bool HoldsSpans(JsonValue json) {
-  JsonValue first;
-  return json.is_array() && json.at(0).get(first) == simdjson::SUCCESS &&
-         (first.is_object() || (first.is_array() && first.at(0).is_number()));
-}
-
-absl::StatusOr<WrittenSpan> ReadSpan(JsonValue json, Arena& storage) {
-  WrittenSpan span{};
-  const auto part = [&](size_t index, const char* key) {
-    return json.is_array() ? json.at(index) : json[key];
-  };
-  if (part(0, "start_offset").get(span.start) != simdjson::SUCCESS ||
-      part(1, "end_offset").get(span.end) != simdjson::SUCCESS ||
-      part(2, "label").get(span.type) != simdjson::SUCCESS) {
-    return Invalid(R"(expected a span such as [0, 3, "PER"], but found {})",
-                   Quoted(simdjson::minify(json)));
-  }
-  span.type = storage.Keep(TrimSpace(span.type));
-  return span;
-}
-
-// doccano's versions and kinds of project have had each of these names for them.
-absl::Status ReadSpans(JsonObject object, int file_evidence, Record& record) {
-  std::vector<WrittenSpan> written;
-  bool is_given = false;
-  for (const char* key : {"label", "labels", "entities"}) {
-    JsonArray list;
-    if (!written.empty() || object[key].get(list) != simdjson::SUCCESS) continue;
-    is_given = true;
-    for (const JsonValue item : list) {
-      const absl::StatusOr<WrittenSpan> span = ReadSpan(item, record.sequence.storage);
-      CHAINTAG_TRY(At(key, span.status()));
-      written.push_back(*span);
-    }
-  }
-  if (!is_given) return absl::OkStatus();
-  CHAINTAG_ASSIGN(record.spans,
-                  PlaceSpans(*record.sequence.text, std::move(written), file_evidence));
-  return absl::OkStatus();
+  simdjson::dom::parser& parser = text.size() <= kLargestKept ? kept : temporary;
+  const absl::StatusOr<JsonObject> object = ParseObject(parser, text, max_depth);
+  if (object.ok()) return read(*object, false);
+  const std::string mended =
+      absl::IsInvalidArgument(object.status()) ? MendJson(text) : std::string(text);
+  if (mended == text) return object.status();
+  CHAINTAG_ASSIGN(const JsonObject second, ParseObject(parser, mended, max_depth));
+  return read(second, true);
 }
 
 class SequenceReader {
  public:
-  SequenceReader(Record& record, size_t& name_budget)
-      : record_(record), sequence_(record.sequence), name_budget_(name_budget) {}
+  // With no `keys` it reads a request's, in which an unknown member is NOT_FOUND. A file's is kept.
+  SequenceReader(Record& record, size_t& name_budget, bool is_mended, const JsonKeys* keys)
+      : record_(record),
+        sequence_(record.sequence),
+        name_budget_(name_budget),
+        is_mended_(is_mended),
+        keys_(keys) {}
 
-  // An unknown member that is not kept is NOT_FOUND.
-  absl::Status Read(JsonObject object, bool keep_unknown) {
+  absl::Status Read(JsonObject object) {
     // The id comes first, so that it is echoed beside any error.
     if (JsonValue id; object["id"].get(id) == simdjson::SUCCESS) Echo("id", id);
     sequence_.columns.resize(1);
     std::vector<std::string_view> seen;
     for (const auto [key, value] : object) {
       if (key == "id") continue;
-      const auto* member =
-          std::find_if(kMembers.begin(), kMembers.end(),
-                       [key = key](const Member& known) { return known.first == key; });
-      if (member == kMembers.end()) {
-        if (!keep_unknown) {
-          return absl::NotFoundError(
-              fmt::format("a sequence has no field {}; it has id, text, tokens, columns, features, "
-                          "vectors, labels, allowed and weight",
-                          Quoted(key)));
-        }
-        if (!IsResultField(key)) Echo(key, value);
-      } else if (!value.is_null() && !(keep_unknown && key == "labels" && HoldsSpans(value))) {
-        if (std::find(seen.begin(), seen.end(), key) != seen.end())
-          return Invalid("{} is given twice", key);
-        seen.push_back(key);
-        CHAINTAG_TRY(At(key, (this->*member->second)(value)));
+      const std::string_view name = keys_ != nullptr ? MemberFor(key, value, object) : key;
+      const auto* member = std::ranges::find(kMembers, name, &Member::first);
+      const bool is_known = member != kMembers.end();
+      if (!is_known && keys_ == nullptr) {
+        return absl::NotFoundError(
+            fmt::format("a sequence has no field {}; it has id, text, tokens, columns, features, "
+                        "vectors, labels, allowed and weight",
+                        Quoted(key)));
       }
+      if (name != key || !is_known) EchoUnlessOurs(key, value);
+      if (!is_known || value.is_null()) continue;
+      if (std::ranges::contains(seen, name)) return Invalid("{} is given twice", name);
+      seen.push_back(name);
+      if (is_mended_) CHAINTAG_TRY(At(name, CheckNotMended(simdjson::minify(value))));
+      CHAINTAG_TRY(At(name == key ? name : Quoted(key), (this->*member->second)(value)));
     }
     const auto is_input = [](std::string_view key) {
       return key == "text" || key == "tokens" || key == "features" || key == "vectors";
     };
-    if (std::none_of(seen.begin(), seen.end(), is_input))
-      return Invalid("a sequence needs text, tokens, features or vectors");
-    return absl::OkStatus();
+    if (std::ranges::any_of(seen, is_input)) return absl::OkStatus();
+    const std::optional<std::string_view> nested =
+        keys_ != nullptr ? FindNestedText(object, keys_->text) : std::nullopt;
+    if (!nested) {
+      return Invalid(
+          "a sequence needs text, tokens, features or vectors{}",
+          keys_ != nullptr ? ". To name their key, see --text-column and --token-column" : "");
+    }
+    sequence_.text = sequence_.storage.Keep(*nested);
+    return is_mended_ ? CheckNotMended(*nested) : absl::OkStatus();
   }
 
  private:
+  // The name that a file's key has in our own form, or none.
+  std::string_view MemberFor(std::string_view key, JsonValue value, JsonObject object) const {
+    if (key == keys_->tokens && value.is_array()) {
+      // Beside raw text, Prodigy's and spaCy's tokens only repeat it.
+      return value.at(0).is_object() && object[keys_->text].is_string() ? "" : "tokens";
+    }
+    if (key == keys_->labels) return HoldsSpans(value) ? "" : "labels";
+    if (key == keys_->text) return "text";
+    const bool is_replaced = (key == "labels" && keys_->labels != key) ||
+                             (key == "text" && keys_->text != key) ||
+                             (key == "tokens" && keys_->tokens != key);
+    return is_replaced ? "" : key;
+  }
+
   void Echo(std::string_view key, JsonValue value) {
-    AppendJsonString(key, record_.echo);
-    record_.echo.append(":").append(simdjson::minify(value)).append(",");
+    std::string member;
+    AppendJsonString(key, member);
+    member.append(":").append(simdjson::minify(value)).append(",");
+    record_.echo += is_mended_ ? UnmendJson(member) : member;
+  }
+
+  void EchoUnlessOurs(std::string_view key, JsonValue value) {
+    if (!IsResultField(key) && key != "labels" && key != "tokens") Echo(key, value);
   }
 
   absl::Status AddStrings(JsonValue json, std::vector<std::string_view>& strings) {
@@ -125,7 +119,24 @@ class SequenceReader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadTokens(JsonValue json) { return AddStrings(json, sequence_.columns[0]); }
+  absl::Status ReadTokens(JsonValue json) {
+    if (keys_ == nullptr || !json.at(0).is_object()) return AddStrings(json, sequence_.columns[0]);
+    // spaCy 2 has an object for each, in which a hyphen is an unknown label.
+    const std::string_view layer = keys_->labels != "labels"       ? std::string_view(keys_->labels)
+                                   : json.at(0)["ner"].is_string() ? "ner"
+                                                                   : "tag";
+    CHAINTAG_ASSIGN(const JsonArray tokens, As<JsonArray>(json, "a list"));
+    for (const JsonValue token : tokens) {
+      std::string_view text;
+      if (token["orth"].get(text) != simdjson::SUCCESS)
+        return Invalid("expected a string for each");
+      sequence_.columns[0].push_back(sequence_.storage.Keep(text));
+      if (token[layer].get(text) == simdjson::SUCCESS && text != "-")
+        sequence_.labels.items.push_back(sequence_.storage.Keep(text));
+      sequence_.labels.EndList();
+    }
+    return absl::OkStatus();
+  }
 
   absl::Status ReadColumns(JsonValue json) {
     CHAINTAG_ASSIGN(const JsonArray columns, As<JsonArray>(json, "a list of columns"));
@@ -218,6 +229,9 @@ class SequenceReader {
           return Invalid(
               "the list at position {} is empty, so no path meets it; null means any label",
               lists.size());
+      } else if (int64_t number = 0; keys_ != nullptr && entry.get(number) == simdjson::SUCCESS) {
+        // Hugging Face's -100 and -1 are positions with no label.
+        if (number >= 0) lists.items.push_back(sequence_.storage.Keep(fmt::to_string(number)));
       } else if (!entry.is_null()) {
         CHAINTAG_ASSIGN(const std::string_view label,
                         As<std::string_view>(entry, "a string, a list of strings or null"));
@@ -249,6 +263,8 @@ class SequenceReader {
   Record& record_;
   Sequence& sequence_;
   size_t& name_budget_;
+  const bool is_mended_;
+  const JsonKeys* const keys_;
   std::string prefix_;
 };
 
@@ -303,7 +319,7 @@ absl::Status ReadOptions(JsonValue json, Options& options) {
   return absl::OkStatus();
 }
 
-absl::Status ReadSequences(JsonValue json, size_t max_sequences, size_t name_budget,
+absl::Status ReadSequences(JsonValue json, size_t max_sequences, size_t name_budget, bool is_mended,
                            std::vector<Record>& records) {
   CHAINTAG_ASSIGN(const JsonArray sequences, As<JsonArray>(json, "a list of sequences"));
   if (sequences.size() > max_sequences) return TooManySequences(sequences.size(), max_sequences);
@@ -314,8 +330,9 @@ absl::Status ReadSequences(JsonValue json, size_t max_sequences, size_t name_bud
     record->is_sequence = true;
     const absl::StatusOr<JsonObject> object =
         As<JsonObject>(item, "an object, such as {\"text\": \"...\"}");
-    record->status =
-        object.ok() ? SequenceReader(*record, name_budget).Read(*object, false) : object.status();
+    record->status = object.ok()
+                         ? SequenceReader(*record, name_budget, is_mended, nullptr).Read(*object)
+                         : object.status();
     if (absl::IsNotFound(record->status))
       return absl::InvalidArgumentError(record->status.message());
     ++record;
@@ -323,21 +340,13 @@ absl::Status ReadSequences(JsonValue json, size_t max_sequences, size_t name_bud
   return absl::OkStatus();
 }
 
-// Reads a line's sequence into the record, and then hands its object to `read_more`.
-template <class Read>
-absl::Status WithLine(std::string_view line, Record& record, const Read& read_more) {
-  if (line == "[" || line == "{")
-    return Invalid(
-        "the JSON is spread over lines, but each sequence must be one object on one line");
-  size_t name_budget = MostNameBytes(line.size());
-  return WithObject(line, kDefaultJsonDepth, [&](JsonObject object) {
-    CHAINTAG_TRY(SequenceReader(record, name_budget).Read(object, true));
-    Sequence& sequence = record.sequence;
-    // Labelled tokens may say what text they came from.
-    if (sequence.Width() != 0 && !sequence.labels.empty())
-      record.clues.text = std::exchange(sequence.text, std::nullopt);
-    return read_more(object);
-  });
+// spaCy's ["text", {"entities": ...}] becomes one object.
+std::string ObjectOfPair(std::string_view json) {
+  static const RE2 kPair(R"re((?s)\[\s*("(?:[^"\\]|\\.)*")\s*,\s*\{(.*\})\s*\])re");
+  re2::StringPiece text;
+  re2::StringPiece members;
+  if (!RE2::FullMatch({json.data(), json.size()}, kPair, &text, &members)) return std::string(json);
+  return fmt::format(R"({{"text":{},{})", std::string(text), std::string(members));
 }
 
 }  // namespace
@@ -369,25 +378,54 @@ absl::StatusOr<JsonObject> ParseObject(simdjson::dom::parser& parser, std::strin
 }
 
 absl::Status ReadJsonLine(std::string_view line, Record& record) {
-  return WithLine(line, record, [](JsonObject /*object*/) { return absl::OkStatus(); });
+  static const JsonKeys kOwnKeys;
+  return ReadJsonData(line, kOwnKeys, std::nullopt, record);
 }
 
-absl::Status ReadLabelledJsonLine(std::string_view line, int file_evidence, Record& record) {
-  return WithLine(line, record, [&](JsonObject object) {
-    const bool may_have_spans = record.sequence.text && record.sequence.labels.empty();
-    return may_have_spans ? ReadSpans(object, file_evidence, record) : absl::OkStatus();
-  });
+absl::StatusOr<JsonKeys> FindJsonKeys(std::string_view json, const DataOptions& options,
+                                      const Purpose& purpose) {
+  absl::StatusOr<JsonKeys> keys = JsonKeys();
+  WithObject(json, kDefaultJsonDepth, [&](JsonObject object, bool /*is_mended*/) {
+    return (keys = FindKeys(object, options, purpose)).status();
+  }).IgnoreError();
+  return keys;
+}
+
+absl::Status ReadJsonData(std::string_view json, const JsonKeys& keys,
+                          const std::optional<Placing>& placing, Record& record) {
+  size_t name_budget = MostNameBytes(json.size());
+  const auto read = [&](JsonObject object, bool is_mended) -> absl::Status {
+    if (placing && IsUnusable(object)) {
+      record.is_sequence = false;
+      record.skipped = 1;
+      return absl::OkStatus();
+    }
+    CHAINTAG_TRY(SequenceReader(record, name_budget, is_mended, &keys).Read(object));
+    Sequence& sequence = record.sequence;
+    // Labelled tokens may say what text they came from.
+    if (sequence.Width() != 0 && !sequence.labels.empty())
+      record.clues.text = std::exchange(sequence.text, std::nullopt);
+    if (!placing || !sequence.text || !sequence.labels.empty()) return absl::OkStatus();
+    CHAINTAG_ASSIGN(auto written, ReadSpans(object, keys.labels, sequence.storage));
+    if (!written) return absl::OkStatus();
+    sequence.columns[0].clear();
+    CHAINTAG_ASSIGN(record.spans, PlaceSpans(*sequence.text, *std::move(written), *placing));
+    return absl::OkStatus();
+  };
+  return json.starts_with('[') ? WithObject(ObjectOfPair(json), kDefaultJsonDepth, read)
+                               : WithObject(json, kDefaultJsonDepth, read);
 }
 
 absl::Status ReadJsonRequest(std::string_view body, size_t max_depth, size_t max_sequences,
                              JsonRequest& request) {
-  return WithObject(body, max_depth, [&](JsonObject object) {
+  return WithObject(body, max_depth, [&](JsonObject object, bool is_mended) {
     bool has_sequences = false;
     for (const auto [key, value] : object) {
       absl::Status status;
       if (key == "sequences") {
         has_sequences = true;
-        status = ReadSequences(value, max_sequences, MostNameBytes(body.size()), request.records);
+        status = ReadSequences(value, max_sequences, MostNameBytes(body.size()), is_mended,
+                               request.records);
       } else if (key != "model" && key != "version" && key != "options") {
         return Invalid("a request has no field {}; it has model, version, sequences and options",
                        Quoted(key));

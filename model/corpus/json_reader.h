@@ -8,7 +8,7 @@
 
 #include "model/core/limits.h"
 #include "model/core/options.h"
-#include "model/corpus/record.h"
+#include "model/corpus/syntax.h"
 
 namespace chaintag {
 
@@ -23,9 +23,21 @@ inline size_t MostNameBytes(size_t json_bytes) {
 // Fills a cleared record, which then owns its strings. Members that mean nothing here are kept to
 // be echoed, as the id is.
 absl::Status ReadJsonLine(std::string_view line, Record& record);
-// The same for labelled data, in which text may have spans for labels.
-// `file_evidence` is as for PlaceSpans.
-absl::Status ReadLabelledJsonLine(std::string_view line, int file_evidence, Record& record);
+
+// The keys under which a file has these parts.
+struct JsonKeys {
+  std::string tokens = "tokens";
+  std::string labels = "labels";
+  std::string text = "text";
+};
+// From a file's first sequence. One that is not valid has the usual keys.
+absl::StatusOr<JsonKeys> FindJsonKeys(std::string_view json, const DataOptions& options,
+                                      const Purpose& purpose);
+
+// Reads a sequence of a data file, which may be another tool's. With `placing`, text may have spans
+// for labels, and what its tool has set aside is skipped.
+absl::Status ReadJsonData(std::string_view json, const JsonKeys& keys,
+                          const std::optional<Placing>& placing, Record& record);
 
 struct JsonRequest {
   std::string model;

@@ -1,7 +1,10 @@
-// The formats with a sequence on each line: raw text, segmented text and JSONL.
+// The formats with a sequence on each line: raw, segmented and tagged text.
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
 #include "model/core/text.h"
-#include "model/corpus/json_reader.h"
-#include "model/corpus/syntax.h"
+#include "model/corpus/row_syntax.h"
 #include "model/features/tokenizer.h"
 
 namespace chaintag {
@@ -14,11 +17,32 @@ std::string_view TakeLine(Cursor& cursor, Record& record) {
   return TakeUntil(cursor.rest, '\n');
 }
 
+// Those between white space or, if there is one, the separator.
+void SplitWords(std::string_view text, const std::string& separator, Column& words) {
+  if (separator.empty()) return Tokenize(Tokenizer::kWhitespace, text, words);
+  words.clear();
+  while (!text.empty()) {
+    const std::string_view line = TakeUntil(text, '\n');
+    for (const absl::string_view word :
+         absl::StrSplit(absl::string_view(line.data(), line.size()), separator)) {
+      if (const std::string_view kept = TrimSpace({word.data(), word.size()}); !kept.empty())
+        words.push_back(kept);
+    }
+  }
+}
+
+// Where the tag of word/TAG begins, less one; or npos.
+size_t SlashOf(std::string_view word) {
+  const size_t slash = word.rfind('/');
+  return slash == 0 || slash + 1 == word.size() ? std::string_view::npos : slash;
+}
+
 // A segmenter's answer is the line with spaces between its words. Any other model's is a row for
 // each token.
 class TextSyntax : public Syntax {
  public:
-  explicit TextSyntax(const ModelInfo* model) : model_(model) {}
+  explicit TextSyntax(const DataSource& source)
+      : separator_(source.options.word_separator), model_(source.purpose.model) {}
 
   bool HoldsConfidence() const override { return !model_->IsSegmenter(); }
 
@@ -28,9 +52,23 @@ class TextSyntax : public Syntax {
     return absl::OkStatus();
   }
 
+  void Remember(InputSpec& /*input*/) const override {}
+
   void Write(const Record& record, const Result& result, const ModelInfo& model,
              std::string& out) const final {
-    const Sequence& sequence = record.sequence;
+    if (separator_.empty() || !model.IsSegmenter())
+      return WriteWithSpaces(record.sequence, result, model, out);
+    std::string spaced;
+    WriteWithSpaces(record.sequence, result, model, spaced);
+    out += absl::StrReplaceAll(spaced, {{" ", separator_}});
+  }
+
+ protected:
+  const std::string separator_;
+
+ private:
+  static void WriteWithSpaces(const Sequence& sequence, const Result& result,
+                              const ModelInfo& model, std::string& out) {
     if (sequence.text && result.expanded_words.empty()) {
       return WriteSentences(
           [text = sequence.text->data(), ranges = result.tokens.data()](size_t position) {
@@ -58,7 +96,6 @@ class TextSyntax : public Syntax {
         result, model, out);
   }
 
- private:
   template <class Token>
   static void WriteSentences(Token token, const Result& result, const ModelInfo& model,
                              std::string& out) {
@@ -114,14 +151,44 @@ class TextSyntax : public Syntax {
 // Words with white space between them, read as characters labelled B, M, E and S.
 class SegmentedSyntax final : public TextSyntax {
  public:
-  using TextSyntax::TextSyntax;
+  explicit SegmentedSyntax(const DataSource& source)
+      : TextSyntax(source), needs_labels_(source.purpose.needs_labels) {}
+
+  // Tags and other separators would be learned as letters.
+  absl::StatusOr<bool> Settle(Cursor& sample, bool /*is_last*/) override {
+    if (!needs_labels_) return true;
+    Column words;
+    SplitWords(sample.rest, separator_, words);
+    const size_t tagged = std::ranges::count_if(words, [](std::string_view word) {
+      return SlashOf(word) != std::string_view::npos &&
+             absl::ascii_isalpha(word[SlashOf(word) + 1]);
+    });
+    if (2 * tagged > words.size())
+      return Invalid(
+          "its words have tags after them, which would be read as letters; use --format tagged");
+    for (const char mark : {'|', '/'}) {
+      if (separator_.empty() && std::ranges::count(sample.rest, mark) > std::ssize(words))
+        return Invalid("{0} seems to lie between its words; say so with --word-separator '{0}'",
+                       mark);
+    }
+    return !words.empty();
+  }
 
   absl::Status Parse(Cursor& cursor, Record& record) const override {
     const std::string_view line = TakeLine(cursor, record);
     Sequence& sequence = record.sequence;
     sequence.columns.resize(1);
     Column& characters = sequence.columns[0];
-    Tokenize(Tokenizer::kCharacters, line, characters);
+    if (separator_.empty()) {
+      Tokenize(Tokenizer::kCharacters, line, characters);
+    } else {
+      Column words;
+      SplitWords(line, separator_, words);
+      for (Column own; const std::string_view word : words) {
+        Tokenize(Tokenizer::kCharacters, word, own);
+        characters.insert(characters.end(), own.begin(), own.end());
+      }
+    }
     const auto joins_next = [&](size_t i) {
       return i + 1 < characters.size() && characters[i].end() == characters[i + 1].begin();
     };
@@ -131,73 +198,91 @@ class SegmentedSyntax final : public TextSyntax {
     }
     return absl::OkStatus();
   }
+
+ private:
+  const bool needs_labels_;
 };
 
-class JsonlSyntax final : public Syntax {
+// word/TAG, as the Brown and People's Daily corpora have it.
+class TaggedSyntax final : public Syntax {
  public:
-  explicit JsonlSyntax(bool needs_labels) : needs_labels_(needs_labels) {}
+  explicit TaggedSyntax(const DataSource& source)
+      : options_(source.options), has_tags_(source.purpose.needs_labels) {}
 
-  // Texts whose offsets show their unit may be rare, so it reads on until it has some.
-  absl::StatusOr<bool> Settle(Cursor& sample) override {
-    constexpr int kEnoughEvidence = 20;
-    constexpr size_t kMostBytes = size_t{16} << 20;
-    if (!needs_labels_) return true;
-    Record record;
-    for (Cursor cursor = sample; !cursor.rest.empty();) {
-      if (!ReadLabelledJsonLine(TakeLine(cursor, record), 0, record).ok()) continue;
-      if (!record.spans) return true;
-      utf16_evidence_ += record.spans->evidence;
-    }
-    return std::abs(utf16_evidence_) >= kEnoughEvidence ||
-           (sampled_bytes_ += sample.rest.size()) >= kMostBytes;
+  void Remember(InputSpec& input) const override {
+    input.tab_separated = !options_.word_separator.empty();
+  }
+
+  absl::StatusOr<bool> Settle(Cursor& sample, bool /*is_last*/) override {
+    Column words;
+    SplitWords(sample.rest, options_.word_separator, words);
+    const size_t bare = std::ranges::count(words, std::string_view::npos, SlashOf);
+    has_tags_ |= 2 * bare < words.size();
+    return !words.empty();
   }
 
   absl::Status Parse(Cursor& cursor, Record& record) const override {
-    const std::string_view line = Trim(TakeLine(cursor, record));
-    record.is_sequence = !line.empty();
-    if (record.is_sequence) {
-      record.status = needs_labels_ ? ReadLabelledJsonLine(line, utf16_evidence_, record)
-                                    : ReadJsonLine(line, record);
+    const std::string_view line = TakeLine(cursor, record);
+    Sequence& sequence = record.sequence;
+    sequence.columns.resize(1);
+    Column& words = sequence.columns[0];
+    SplitWords(line, options_.word_separator, words);
+    for (size_t position = 0; has_tags_ && position < words.size(); ++position) {
+      std::string_view& word = words[position];
+      const size_t slash = SlashOf(word);
+      if (slash == std::string_view::npos) {
+        record.status = Invalid("{} should be a word, a slash and its tag", Quoted(word));
+        break;
+      }
+      std::string_view tag = word.substr(slash + 1);
+      word = word.substr(0, slash);
+      // Brackets group the words of a name: [a/n b/n]nt.
+      if (word.size() > 1 && word.starts_with('[')) word.remove_prefix(1);
+      AddLabelCell(tag.substr(0, tag.find(']', 1)), options_, sequence);
     }
     return absl::OkStatus();
   }
 
-  // JsonWriter writes the results, as it does for every format.
-  void Write(const Record& /*record*/, const Result& /*result*/, const ModelInfo& /*model*/,
-             std::string& /*out*/) const override {}
+  void Write(const Record& record, const Result& result, const ModelInfo& model,
+             std::string& out) const override {
+    for (size_t position = 0; position < result.labels.size(); ++position) {
+      if (position > 0) out += options_.word_separator.empty() ? " " : options_.word_separator;
+      out.append(record.sequence.columns[0][position])
+          .append("/")
+          .append(model.labels[result.labels[position]]);
+    }
+    out += '\n';
+  }
 
  private:
-  const bool needs_labels_;
-  int utf16_evidence_ = 0;
-  size_t sampled_bytes_ = 0;
+  const DataOptions options_;
+  bool has_tags_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Syntax>> MakeJsonlSyntax(const DataOptions& /*options*/,
-                                                        Purpose purpose) {
-  return std::make_unique<JsonlSyntax>(purpose.needs_labels);
-}
-
-absl::StatusOr<std::unique_ptr<Syntax>> MakeSegmentedSyntax(const DataOptions& /*options*/,
-                                                            Purpose purpose) {
-  if (purpose.model != nullptr && !purpose.model->IsSegmenter()) {
+MadeSyntax MakeSegmentedSyntax(const DataSource& source) {
+  const ModelInfo* model = source.purpose.model;
+  if (model != nullptr && !model->IsSegmenter()) {
     return Invalid(
         "segmented text is for a model that finds words among characters, which this one does not; "
         "use --format text");
   }
-  return std::make_unique<SegmentedSyntax>(purpose.model);
+  return std::make_unique<SegmentedSyntax>(source);
 }
 
-absl::StatusOr<std::unique_ptr<Syntax>> MakeTextSyntax(const DataOptions& /*options*/,
-                                                       Purpose purpose) {
-  if (purpose.needs_labels)
+MadeSyntax MakeTaggedSyntax(const DataSource& source) {
+  return std::make_unique<TaggedSyntax>(source);
+}
+
+MadeSyntax MakeTextSyntax(const DataSource& source) {
+  if (source.purpose.needs_labels)
     return Invalid(
         "raw text has no labels; for words with spaces between them, use --format segmented");
   Sequence text;
   text.text = "";
-  CHAINTAG_TRY(purpose.model->input.Check(text));
-  return std::make_unique<TextSyntax>(purpose.model);
+  CHAINTAG_TRY(source.purpose.model->input.Check(text));
+  return std::make_unique<TextSyntax>(source);
 }
 
 }  // namespace chaintag

@@ -1,19 +1,15 @@
 // Files that would parse as columns, but were meant as something else.
 #pragma once
 
-#include <span>
-
-#include "model/corpus/row_syntax.h"
+#include "model/corpus/column_survey.h"
 
 namespace chaintag {
 
 // Each takes a file's first rows, and fails with what they look like and the flag that says so.
 
-// JSON lines, CSV, and cells in quotes.
-absl::Status CheckNotOtherText(std::span<const SampleRow> rows);
-// The other formats with tabs between their fields.
-absl::Status CheckNotOtherTable(std::span<const SampleRow> rows);
-// Labels in the first column, and words in the last.
-absl::Status CheckNotLabelFirst(std::span<const SampleRow> rows);
+// The formats that do not say what they are: CSV with no header, word/TAG, and CRFsuite's.
+absl::Status CheckNotOtherFormat(Rows rows);
+// Labels in another column than the last.
+absl::Status CheckLabelsComeLast(Rows rows, bool at_spaces);
 
 }  // namespace chaintag

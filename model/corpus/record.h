@@ -31,6 +31,9 @@ struct Record {
   absl::Status status;       // Not OK for a line that is bad while those after it may be fine.
   size_t line = 0;
   size_t comments = 0;
+  size_t skipped = 0;           // Texts that were rejected, or never labelled.
+  size_t empty_token_line = 0;  // The first row that is left out for having no token.
+  bool starts_document = false;
 
   // For formats with a row a position.
   std::string_view source;
@@ -52,7 +55,8 @@ struct Record {
     sequence.Clear();
     is_sequence = false;
     status = absl::OkStatus();
-    comments = 0;
+    comments = skipped = empty_token_line = 0;
+    starts_document = false;
     source = {};
     label_slots.clear();
     row_lines.clear();

@@ -44,6 +44,8 @@ std::array<char, kConfidenceSize> ConfidenceText(float probability) {
   }
   if (count == 0 || cells[0] == "-DOCSTART-" || cells[0].starts_with("-DOCSTART- "))
     return {LineKind::kBreak, 0};
+  if (text.starts_with("#begin document") || text.starts_with("#end document"))
+    return {LineKind::kBreak, 0};
   if (before_first_row && text.starts_with('#') && IsComment(TrimEnd(text)))
     return {LineKind::kComment, 0};
   return {LineKind::kRow, count};
@@ -75,7 +77,10 @@ absl::Status RowSyntax::Parse(Cursor& cursor, Record& record) const {
   for (bool ended = false; !ended && text != end; ++cursor.line) {
     const char* const line_start = text;
     const Line line = TakeLine(text, !record.is_sequence, cells);
-    if (line.kind == LineKind::kRow) {
+    if (*line_start == '\t' && line.kind == LineKind::kRow && line.cells == cells_after_token_)
+        [[unlikely]] {
+      if (record.empty_token_line == 0) record.empty_token_line = cursor.line;
+    } else if (line.kind == LineKind::kRow) {
       if (!std::exchange(record.is_sequence, true)) record.line = cursor.line;
       CHAINTAG_TRY(AddRow({cells.data(), line.cells}, record));
       if (purpose_.model == nullptr && record.row_lines.size() < record.label_slots.size())
@@ -85,6 +90,7 @@ absl::Status RowSyntax::Parse(Cursor& cursor, Record& record) const {
       if (purpose_.needs_labels) NoteComment({line_start, text - 1}, record.clues);
     } else {
       ended = record.is_sequence;
+      record.starts_document |= *line_start == '-';
     }
   }
   cursor.rest = {text, end};
@@ -92,9 +98,10 @@ absl::Status RowSyntax::Parse(Cursor& cursor, Record& record) const {
   return absl::OkStatus();
 }
 
-void RowSyntax::AddKnownLabel(std::string_view label, Sequence& sequence) const {
-  const std::string& separator = options_.label_separator;
-  if (label != options_.unknown_label) {
+void AddLabelCell(std::string_view cell, const DataOptions& options, Sequence& sequence) {
+  std::string_view label = cell;
+  const std::string& separator = options.label_separator;
+  if (label != options.unknown_label) {
     for (size_t end = 0; !separator.empty() &&
                          (end = label.find(separator, 1)) != std::string_view::npos &&
                          end + separator.size() < label.size();) {
@@ -133,32 +140,17 @@ void RowSyntax::Write(const Record& record, const Result& result, const ModelInf
   out.resize(next - out.data());
 }
 
-std::vector<RowSyntax::Row> RowSyntax::SampleRows(Cursor cursor) const {
-  constexpr size_t kSampleRows = 200;
+std::vector<RowSyntax::Row> RowSyntax::SampleRows(Cursor cursor, size_t most) const {
   std::vector<Row> rows;
   std::vector<std::string_view> cells;
   const char* text = cursor.rest.data();
   for (bool in_sequence = false;
-       text != cursor.rest.data() + cursor.rest.size() && rows.size() < kSampleRows;
-       ++cursor.line) {
+       text != cursor.rest.data() + cursor.rest.size() && rows.size() < most; ++cursor.line) {
     const Line line = TakeLine(text, !in_sequence, cells);
     in_sequence = line.kind == LineKind::kRow;
     if (in_sequence) rows.push_back({cursor.line, {cells.data(), cells.data() + line.cells}});
   }
   return rows;
-}
-
-bool RowSyntax::CouldBeLabels(std::span<const Row> rows, size_t column) const {
-  const std::string_view first = rows[0].cells[column];
-  size_t known = 0;
-  size_t like_first = 0;
-  for (const Row& row : rows) {
-    if (column >= row.cells.size()) continue;
-    known += purpose_.model->labels.Find(row.cells[column]) ? 1 : 0;
-    like_first += row.cells[column] == first ? 1 : 0;
-  }
-  const bool stand_in = like_first == rows.size() && (rows.size() > 1 || first.size() <= 1);
-  return stand_in || (known > 0 && known * 10 >= rows.size());
 }
 
 }  // namespace chaintag

@@ -13,11 +13,16 @@ struct SampleRow {
   std::vector<std::string_view> cells;
 };
 
+// Adds a position's labels from a cell, which may hold several or stand for an unknown one.
+void AddLabelCell(std::string_view cell, const DataOptions& options, Sequence& sequence);
+
 // What the formats with a row for each position have in common.
 class RowSyntax : public Syntax {
  public:
-  bool HasSequencePerLine() const final { return false; }
-  bool IsTabSeparated() const final { return separator_ != Separator::kSpaces; }
+  Framing framing() const final { return Framing::kBlankLine; }
+  void Remember(InputSpec& input) const override {
+    input.tab_separated = separator_ != Separator::kSpaces;
+  }
   absl::Status Parse(Cursor& cursor, Record& record) const final;
   void Write(const Record& record, const Result& result, const ModelInfo& model,
              std::string& out) const override;
@@ -31,8 +36,8 @@ class RowSyntax : public Syntax {
   };
   using Row = SampleRow;
 
-  RowSyntax(DataOptions options, Purpose purpose, Separator separator)
-      : options_(std::move(options)), purpose_(purpose), separator_(separator) {}
+  RowSyntax(const DataSource& source, Separator separator)
+      : options_(source.options), purpose_(source.purpose), separator_(separator) {}
 
   // Whether a line that comes before a sequence's first row, and starts with #, is a comment.
   virtual bool IsComment(std::string_view line) const = 0;
@@ -42,14 +47,12 @@ class RowSyntax : public Syntax {
   // `slot` is where the predicted label goes. `label` is not looked at unless labels are needed.
   void AddLabel(std::string_view label, std::string_view slot, Record& record) const {
     record.label_slots.push_back(slot);
-    if (purpose_.needs_labels) AddKnownLabel(label, record.sequence);
+    if (purpose_.needs_labels) AddLabelCell(label, options_, record.sequence);
   }
   static std::string_view After(std::string_view cell) { return {cell.data() + cell.size(), 0}; }
 
   // The first rows of the text, for Settle.
-  std::vector<Row> SampleRows(Cursor cursor) const;
-  // Whether a column of the rows could hold the model's labels, or a stand-in for them.
-  bool CouldBeLabels(std::span<const Row> rows, size_t column) const;
+  std::vector<Row> SampleRows(Cursor cursor, size_t most = 200) const;
 
   const DataOptions options_;
   const Purpose purpose_;
@@ -57,6 +60,8 @@ class RowSyntax : public Syntax {
   // What is written around each label.
   std::string_view before_label_;
   std::string_view after_label_;
+  // If it is not 0, a row of this many cells after a tab has lost its token.
+  size_t cells_after_token_ = 0;
 
  private:
   enum class LineKind { kBreak, kComment, kRow };
@@ -70,7 +75,6 @@ class RowSyntax : public Syntax {
   // For a line that may be out of the ordinary. There is room for one more cell.
   Line Tidy(std::string_view text, bool before_first_row, size_t count,
             std::string_view* cells) const;
-  void AddKnownLabel(std::string_view label, Sequence& sequence) const;
 };
 
 }  // namespace chaintag

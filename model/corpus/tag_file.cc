@@ -6,11 +6,6 @@
 namespace chaintag {
 namespace {
 
-bool NeedsJson(const Options& options) {
-  return options.marginals || options.edge_marginals || options.score || options.explain ||
-         options.coverage || options.nbest != 0 || options.utf16_offsets;
-}
-
 absl::StatusOr<OutputFormat> ChooseOutput(const DataFile& file, const TagJob& job) {
   const Options& options = job.options;
   if (job.format == OutputFormat::kConllu && file.format() != Format::kConllu) {
@@ -21,9 +16,17 @@ absl::StatusOr<OutputFormat> ChooseOutput(const DataFile& file, const TagJob& jo
           "CoNLL-U holds no answers but labels and confidence; write JSONL for the others");
     return OutputFormat::kConllu;
   }
-  const bool is_json = job.format == OutputFormat::kJsonl || file.format() == Format::kJsonl ||
+  const bool is_json = job.format == OutputFormat::kJsonl || !file.syntax().HoldsLabels() ||
                        (options.confidence && !file.syntax().HoldsConfidence()) ||
                        NeedsJson(options);
+  const Format written = is_json ? Format::kJsonl : file.format();
+  if (job.promised && job.promised != written) {
+    return Invalid("the output is named as {}, but {} would be written as {}. Name it otherwise{}",
+                   NameOf(*job.promised), file.name(), NameOf(written),
+                   job.promised == Format::kCsv && written != Format::kJsonl
+                       ? ", or read a table, with --text-column"
+                       : "");
+  }
   return is_json ? OutputFormat::kJsonl : OutputFormat::kSame;
 }
 
@@ -39,15 +42,15 @@ class alignas(64) BlockTagger {
         results_(job.batch_size) {
     if (format == OutputFormat::kJsonl) json_.emplace(*job.model);
     if (format == OutputFormat::kConllu) conllu_.emplace(job.label_fields);
-    options_.spans = options_.spans && json_.has_value();
+    options_.spans = json_ ? options_.spans : !conllu_ && file.syntax().WritesSpans();
     options_.code_points = json_.has_value();
   }
 
-  absl::Status Tag(const Block& block) {
+  absl::Status Tag(Block& block) {
     absl::Status parsed;
-    for (Cursor cursor = block.Start(); parsed.ok() && !cursor.rest.empty();) {
+    for (Cursor cursor = block.Start(); parsed.ok() && !cursor.AtEnd();) {
       size_t count = 0;
-      while (count < records_.size() && !cursor.rest.empty() &&
+      while (count < records_.size() && !cursor.AtEnd() &&
              (parsed = file_.Parse(cursor, records_[count])).ok())
         ++count;
       for (size_t next = 0; next < count;) {
@@ -104,17 +107,27 @@ class alignas(64) BlockTagger {
 
 }  // namespace
 
+bool NeedsJson(const Options& options) {
+  return options.marginals || options.edge_marginals || options.score || options.explain ||
+         options.coverage || options.nbest != 0 || options.utf16_offsets;
+}
+
 absl::Status TagFile(DataFile& file, const TagJob& job, bool another_follows) {
   CHAINTAG_ASSIGN(const OutputFormat format, ChooseOutput(file, job));
+  if (format == OutputFormat::kSame && file.format() == Format::kCsv) {
+    if (another_follows)
+      return Invalid("{}: a table has its own header, so tag one at a time", file.name());
+    if (file.NeedsByteOrderMark()) CHAINTAG_TRY(job.write("\uFEFF"));
+  }
   std::vector<BlockTagger> threads;
   threads.reserve(job.taggers.size());
   for (const TagBatch& tag : job.taggers) threads.emplace_back(file, job, format, tag);
   CHAINTAG_TRY(file.ForEachBlock(
-      threads.size(), [&](size_t thread, const Block& block) { return threads[thread].Tag(block); },
+      threads.size(), [&](size_t thread, Block& block) { return threads[thread].Tag(block); },
       [&](size_t thread) { return threads[thread].Flush(); }));
   // Without a blank line, this file's last sequence would run on into the next file's first.
-  const bool left_open = !file.syntax().HasSequencePerLine() && format == OutputFormat::kSame &&
-                         !file.EndsInBlankLine();
+  const bool left_open = file.syntax().framing() == Syntax::Framing::kBlankLine &&
+                         format == OutputFormat::kSame && !file.EndsInBlankLine();
   return another_follows && left_open ? job.write("\n") : absl::OkStatus();
 }
 

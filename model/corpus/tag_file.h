@@ -25,11 +25,16 @@ struct EnumNames<OutputFormat> {
   static constexpr std::array kNames{"same", "jsonl", "conllu"};
 };
 
+// Whether they ask for answers that only JSON holds.
+bool NeedsJson(const Options& options);
+
 struct TagJob {
   const ModelInfo* model = nullptr;  // For which the files are read.
   Options options;
+  std::function<bool(std::string_view)> has_feature;  // As a Purpose has it.
   // Results that the input's own format cannot hold are JSON.
   OutputFormat format = OutputFormat::kSame;
+  std::optional<Format> promised;    // By the output's name. Any other is an error.
   std::vector<size_t> label_fields;  // For CoNLL-U from another format.
   std::vector<TagBatch> taggers;     // One for each thread.
   size_t batch_size = 1;             // The most sequences to give a tagger at once.

@@ -36,6 +36,28 @@ void DropByteOrderMarks(std::string& text, size_t from) {
   text.resize(kept);
 }
 
+// The files that people take for text, by their first bytes.
+absl::Status CheckNotBinary(std::string_view start) {
+  constexpr std::string_view kFromPython =
+      "write it as JSON lines, with to_json in pandas or datasets";
+  constexpr std::string_view kUnpack = "unpack it, or pipe it in";
+  static constexpr std::array<std::array<std::string_view, 3>, 8> kKinds{{
+      {"PAR1\x15", "Parquet", kFromPython},
+      {std::string_view("ARROW1\0", 7), "Arrow", kFromPython},
+      {"\xFF\xFF\xFF\xFF", "Arrow", kFromPython},
+      {"PK\3\4", "an xlsx workbook or another zip archive", "save the sheet as CSV, or unpack it"},
+      {"\xD0\xCF\x11\xE0", "an xls workbook", "save the sheet as CSV"},
+      {"\x78\x9C", "zlib data, as a spaCy .spacy file is",
+       "write each of its documents as a line of JSON, with Doc.to_json"},
+      {"BZh91AY&SY", "bzip2", kUnpack},
+      {"\3757zXZ", "xz", kUnpack},
+  }};
+  for (const auto& [signature, kind, remedy] : kKinds) {
+    if (start.starts_with(signature)) return Invalid("this is {}; {}", kind, remedy);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<TextReader> TextReader::Open(const std::string& path, const std::string& encoding,
@@ -43,6 +65,7 @@ absl::StatusOr<TextReader> TextReader::Open(const std::string& path, const std::
   TextReader reader;
   CHAINTAG_ASSIGN(reader.source_, ByteSource::Open(path));
   CHAINTAG_ASSIGN(reader.unread_, reader.source_->Next());
+  CHAINTAG_TRY(At(reader.name(), CheckNotBinary(reader.unread_)));
   UErrorCode error = U_ZERO_ERROR;
   int32_t mark_size = 0;
   const char* marked = ucnv_detectUnicodeSignature(
@@ -52,6 +75,7 @@ absl::StatusOr<TextReader> TextReader::Open(const std::string& path, const std::
                          std::string_view(marked) != "UTF-7";
   reader.unread_.remove_prefix(is_marked ? mark_size : 0);
   reader.encoding_ = is_marked ? marked : encoding;
+  reader.is_marked_ = is_marked;
   reader.advice_ = advice;
   CHAINTAG_ASSIGN(reader.transcoder_, Transcoder::Create(reader.encoding_, "UTF-8"));
   return reader;
@@ -94,8 +118,8 @@ absl::StatusOr<bool> TextReader::ReadMore(std::string& text) {
   return true;
 }
 
-absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
-  CHAINTAG_ASSIGN(TextReader reader, TextReader::Open(path, "UTF-8", "Save it as UTF-8"));
+absl::StatusOr<std::string> ReadTextFile(const std::string& path, const std::string& encoding) {
+  CHAINTAG_ASSIGN(TextReader reader, TextReader::Open(path, encoding, "Save it as UTF-8"));
   std::string text;
   for (bool more = true; more;) {
     CHAINTAG_ASSIGN(more, reader.ReadMore(text));

@@ -19,6 +19,7 @@ class TextReader {
   absl::StatusOr<bool> ReadMore(std::string& text);
 
   const std::string& name() const { return source_->name(); }
+  bool had_byte_order_mark() const { return is_marked_; }
   // The line that the next text will be on.
   size_t line() const { return line_; }
 
@@ -31,12 +32,14 @@ class TextReader {
   std::string_view advice_;
   std::string_view unread_;
   size_t line_ = 1;
+  bool is_marked_ = false;
   bool after_carriage_return_ = false;
   bool line_open_ = false;
   bool ended_ = false;
 };
 
-// All of a UTF-8 file, such as a template or a word list.
-absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+// All of a file, such as a template or a word list.
+absl::StatusOr<std::string> ReadTextFile(const std::string& path,
+                                         const std::string& encoding = "UTF-8");
 
 }  // namespace chaintag

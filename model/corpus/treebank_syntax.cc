@@ -1,64 +1,69 @@
-// CoNLL-U and Universal NER's .iob2: an id, the token, and then fields that are never features,
-// since they would give the label away or be absent when tagging.
+// CoNLL-U, its Plus and Universal NER's .iob2: an id, the token, and then fields that are never
+// features, since they would give the label away or be absent when tagging.
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "model/core/text.h"
+#include "model/corpus/column_roles.h"
 #include "model/corpus/conllu_fields.h"
 #include "model/corpus/row_syntax.h"
 
 namespace chaintag {
 namespace {
 
-bool HasNoSpaceAfter(Cells cells) {
-  if (cells.size() != kConlluFieldCount) return false;
-  for (std::string_view misc = cells[kMisc]; !misc.empty();) {
-    if (TakeUntil(misc, '|') == "SpaceAfter=No") return true;
-  }
-  return false;
-}
-
-void NoteMultiword(Cells cells, Record& record) {
-  std::string_view range = cells[kId];
-  const std::optional<uint16_t> first = ParseNumber<uint16_t>(TakeUntil(range, '-'));
-  const std::optional<uint16_t> last = ParseNumber<uint16_t>(range);
-  if (!first || !last || *last <= *first) return;
-  const MultiwordRow row{static_cast<uint32_t>(record.label_slots.size()), *last - *first + 1U,
-                         cells[kForm]};
-  record.clues.multiwords.push_back(row);
-  if (HasNoSpaceAfter(cells)) record.clues.unspaced.push_back(row.first + row.count);
-}
-
 class TreebankSyntax final : public RowSyntax {
  public:
-  // `fields` is 0 if the first row decides.
-  TreebankSyntax(const DataOptions& options, Purpose purpose, size_t fields,
-                 std::vector<size_t> label_fields)
-      : RowSyntax(options, purpose, Separator::kTabs),
-        fields_(fields),
+  // With `is_open_ended`, the first row decides how many fields follow the named ones.
+  TreebankSyntax(const DataSource& source, std::vector<std::string> names, size_t form,
+                 std::vector<size_t> label_fields, bool is_open_ended)
+      : RowSyntax(source, Separator::kTabs),
+        names_(std::move(names)),
+        id_(FindColumn("ID", names_)),
+        form_(form),
+        misc_(FindColumn("MISC", names_)),
+        fields_(is_open_ended ? 0 : names_.size()),
         label_fields_(std::move(label_fields)) {}
 
-  absl::StatusOr<bool> Settle(Cursor& sample) override {
-    const std::vector<Row> rows = SampleRows(sample);
-    if (rows.empty()) return false;
+  std::string Describe() const override {
+    std::vector<std::string> labels;
+    for (const size_t field : label_fields_) labels.push_back(EscapeBytes(names_[field]));
+    return fmt::format("tokens in {} and labels in {}", EscapeBytes(names_[form_]),
+                       fmt::join(labels, " and "));
+  }
+
+  absl::StatusOr<bool> Settle(Cursor& sample, bool is_last) override {
     const size_t label_field = label_fields_[0];
-    if (fields_ == 0)
+    const std::vector<Row> rows = SampleRows(sample, SIZE_MAX);
+    if (!rows.empty() && fields_ == 0)
       fields_ =
           std::max(rows[0].cells.size(), purpose_.needs_labels ? label_field + 1 : label_field);
     if (label_field == fields_) before_label_ = "\t";
-    return true;
+    if (first_line_ == 0 && !rows.empty()) first_line_ = rows[0].line;
+    if (first_line_ == 0) return false;
+    const auto has_label = [&](const Row& row) {
+      return std::ranges::any_of(label_fields_, [&](size_t field) {
+        return field >= row.cells.size() || row.cells[field] != "_";
+      });
+    };
+    if (!purpose_.needs_labels || std::ranges::any_of(rows, has_label)) return true;
+    if (!is_last) return false;
+    sample.line = first_line_;
+    return Invalid(
+        "{} is empty in every row. If the labels are in another field, name it with --label-column",
+        EscapeBytes(names_[label_field]));
   }
 
   void Write(const Record& record, const Result& result, const ModelInfo& model,
              std::string& out) const override {
     if (label_fields_.size() == 1) return RowSyntax::Write(record, result, model, out);
     const char* copied = record.source.data();
+    std::vector<std::string_view> cells(fields_);
     for (size_t position = 0; position < result.labels.size(); ++position) {
       std::string_view row = record.label_slots[position];
       out.append(copied, row.data());
       copied = row.data() + row.size();
-      std::array<std::string_view, kConlluFieldCount> cells;
+      std::ranges::fill(cells, "");
       for (std::string_view& cell : cells) {
         while (cell.empty() && !row.empty()) cell = TakeUntil(row, '\t');
       }
@@ -71,24 +76,42 @@ class TreebankSyntax final : public RowSyntax {
  private:
   bool IsComment(std::string_view /*line*/) const override { return true; }
 
+  bool HasNoSpaceAfter(Cells cells) const {
+    for (std::string_view misc = misc_ ? cells[*misc_] : ""; !misc.empty();) {
+      if (TakeUntil(misc, '|') == "SpaceAfter=No") return true;
+    }
+    return false;
+  }
+
+  void NoteMultiword(std::string_view range, Cells cells, Record& record) const {
+    const std::optional<uint16_t> first = ParseNumber<uint16_t>(TakeUntil(range, '-'));
+    const std::optional<uint16_t> last = ParseNumber<uint16_t>(range);
+    if (!first || !last || *last <= *first) return;
+    const MultiwordRow row{static_cast<uint32_t>(record.label_slots.size()), *last - *first + 1U,
+                           cells[form_]};
+    record.clues.multiwords.push_back(row);
+    if (HasNoSpaceAfter(cells)) record.clues.unspaced.push_back(row.first + row.count);
+  }
+
   absl::Status AddRow(Cells cells, Record& record) const override {
     if (cells.size() != fields_) {
       return Invalid("{} where there should be {}, with tabs between them and _ for an empty one",
                      Counted(cells.size(), "field"), fields_);
     }
-    const size_t not_digit = cells[kId].find_first_not_of("0123456789");
+    const std::string_view id = id_ ? cells[*id_] : "";
+    const size_t not_digit = id.find_first_not_of("0123456789");
     if (not_digit != std::string_view::npos) {
       // A multiword range (3-4) or an empty node (3.1) is kept in the output, but is no position.
-      const char mark = not_digit > 0 ? cells[kId][not_digit] : ' ';
-      if (mark == '-' && purpose_.needs_labels) NoteMultiword(cells, record);
+      const char mark = not_digit > 0 ? id[not_digit] : ' ';
+      if (mark == '-' && purpose_.needs_labels) NoteMultiword(id, cells, record);
       if (mark == '-' || mark == '.') return absl::OkStatus();
       return Invalid(
           "the first field must be the token's number, but is {}. For a plain column file, use "
           "--format columns",
-          Quoted(cells[kId]));
+          Quoted(id));
     }
     record.sequence.columns.resize(1);
-    record.sequence.columns[0].push_back(cells[kForm]);
+    record.sequence.columns[0].push_back(cells[form_]);
     std::vector<uint32_t>& unspaced = record.clues.unspaced;
     const size_t next = record.sequence.columns[0].size();
     if (purpose_.needs_labels && HasNoSpaceAfter(cells) &&
@@ -121,23 +144,39 @@ class TreebankSyntax final : public RowSyntax {
     return absl::OkStatus();
   }
 
+  const std::vector<std::string> names_;
+  const std::optional<size_t> id_;
+  const size_t form_;
+  const std::optional<size_t> misc_;
   size_t fields_;
+  size_t first_line_ = 0;
   const std::vector<size_t> label_fields_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Syntax>> MakeConlluSyntax(const DataOptions& options,
-                                                         Purpose purpose) {
-  CHAINTAG_ASSIGN(std::vector<size_t> fields, LabelFields(options.label_column, purpose));
+MadeSyntax MakeConlluSyntax(const DataSource& source) {
+  const DataOptions& options = source.options;
+  std::vector<std::string> names = GlobalColumns(source.start);
+  if (names.empty()) names = ConlluColumns();
+  CHAINTAG_ASSIGN(std::vector<size_t> fields,
+                  LabelFields(options.label_column, source.purpose, names));
   if (fields.size() > 1 && !options.label_separator.empty())
     return Invalid("--label-separator cannot go with a --label-column of several fields");
-  return std::make_unique<TreebankSyntax>(options, purpose, kConlluFieldCount, std::move(fields));
+  const std::optional<size_t> form = options.token_column.empty()
+                                         ? UsualColumn(ColumnRole::kToken, names)
+                                         : FindColumn(options.token_column, names);
+  if (!form || std::ranges::contains(fields, *form))
+    return Invalid("--token-column must name one field that is not the label. They are {}",
+                   ListColumns(names));
+  return std::make_unique<TreebankSyntax>(source, std::move(names), *form, std::move(fields),
+                                          false);
 }
 
-absl::StatusOr<std::unique_ptr<Syntax>> MakeIob2Syntax(const DataOptions& options,
-                                                       Purpose purpose) {
-  return std::make_unique<TreebankSyntax>(options, purpose, 0, std::vector<size_t>{kForm + 1});
+MadeSyntax MakeIob2Syntax(const DataSource& source) {
+  return std::make_unique<TreebankSyntax>(source,
+                                          std::vector<std::string>{"ID", "field 2", "field 3"},
+                                          kForm, std::vector<size_t>{kForm + 1}, true);
 }
 
 }  // namespace chaintag

@@ -9,6 +9,7 @@
 #include "model/core/limits.h"
 #include "model/dataset/feature_choice.h"
 #include "model/dataset/learned_lists.h"
+#include "model/dataset/list_files.h"
 #include "model/dataset/scheme_choice.h"
 #include "model/scoring/scorer.h"
 
@@ -83,6 +84,12 @@ void FitStandardization(const Examples& examples, size_t dimension, Weights& wei
 }  // namespace
 
 absl::Status DataBuilder::Begin() {
+  CHAINTAG_ASSIGN(template_columns_, ReadTemplate(options_, data_.model.features));
+  const DataOptions& reading = options_.reading;
+  const InputSpec earlier = init_ != nullptr ? init_->info.input : InputSpec();
+  info_.input.label_column =
+      reading.label_column.empty() ? earlier.label_column : reading.label_column;
+  info_.input.label_names = reading.label_names.empty() ? earlier.label_names : reading.label_names;
   if (init_ == nullptr) return absl::OkStatus();
   for (const std::string& label : init_->info.labels.names())
     CHAINTAG_TRY(examples_.AddLabel(label).status());
@@ -183,8 +190,10 @@ absl::Status DataBuilder::Settle(bool has_all_labels) {
     CHAINTAG_TRY(ChooseFeatures(options_, init_, data_));
   }
   Template& lines = data_.lines;
-  const Scheme scheme =
-      has_all_labels ? info_.labels.scheme() : LabelSet::SchemeFitting(examples_.label_names());
+  const Scheme scheme = has_all_labels ? info_.labels.scheme()
+                        : options_.scheme == Scheme::kRuns
+                            ? Scheme::kRuns
+                            : LabelSet::SchemeFitting(examples_.label_names());
   const bool uses_lexicon =
       scheme != Scheme::kNone && info_.input.columns != 0 &&
       std::any_of(lines.lines.begin(), lines.lines.end(), std::mem_fn(&TemplateLine::UsesLexicon));
@@ -197,6 +206,8 @@ absl::Status DataBuilder::Settle(bool has_all_labels) {
   auto given = std::exchange(spec.lists, {});
   for (const std::string& name : lines.ListNames()) spec.lists[name] = std::move(given[name]);
   CHAINTAG_ASSIGN(data_.extractor, Extractor::Create(lines, spec, info_.input));
+  if (!options_.template_path.empty())
+    CHAINTAG_TRY(WarnOfUnmatchedLists(lines, spec, info_.input.tokenizer, held_, options_.log));
   std::vector<size_t> all(held_.size());
   std::iota(all.begin(), all.end(), 0);
   if (learns_lists) CHAINTAG_TRY(ExtractWithLearnedLists(held_, all, options_, init_, data_));

@@ -24,7 +24,9 @@ class DataBuilder {
 
   const Examples& examples() const { return examples_; }
   // Once training has ended.
-  Scheme scheme() const { return info_.labels.scheme(); }
+  const Marking& marking() const { return info_.labels.marking(); }
+  // Those that the user's template reads, if there is one.
+  std::optional<size_t> template_columns() const { return template_columns_; }
   // The features depend on whether its tokeniser is `characters`, and on nothing else of that. One
   // that is set before the first Add is kept.
   InputSpec& input() { return info_.input; }
@@ -42,6 +44,7 @@ class DataBuilder {
   Examples& examples_ = data_.examples;
   ModelInfo& info_ = data_.model.info;
   std::vector<Sequence> held_;
+  std::optional<size_t> template_columns_;
   bool described_ = false;
   bool awaits_labels_ = false;
   std::mutex mutex_;

@@ -2,10 +2,10 @@
 
 #include <absl/container/flat_hash_set.h>
 #include <algorithm>
-#include <filesystem>
 
 #include "model/core/text.h"
 #include "model/corpus/text_reader.h"
+#include "model/dataset/list_files.h"
 #include "model/features/tokenizer.h"
 #include "model/features/wapiti_patterns.h"
 
@@ -45,29 +45,7 @@ absl::Status ReadLists(const Template& lines, const DatasetOptions& options, Fea
   }
   if (!lines.HasEdges())
     options.log.Warn("{} has no B line, so the model has no transition weights", spec.name);
-  const std::map<std::string, Macro> counted = lines.CountedMacros();
-  for (const std::string& name : lines.ListNames()) {
-    if (name.empty() || counted.contains(name)) continue;
-    if (std::filesystem::path(name).is_absolute()) {
-      return Invalid(
-          "{}: the list {} must be named relative to the template, which is stored in the model",
-          spec.name, Quoted(name));
-    }
-    absl::StatusOr<std::string> content =
-        ReadTextFile(std::filesystem::path(spec.name).parent_path() / name);
-    CHAINTAG_TRY(At(spec.name, content.status()));
-    const auto count = [&](char byte) {
-      return std::count(content->begin(), content->end(), byte);
-    };
-    if (count('\t') == 0 &&
-        std::max({count(','), count(';'), count('"') / 2}) >= std::max<ptrdiff_t>(1, count('\n')))
-      options.log.Warn(
-          "the list {} looks like CSV, but commas, semicolons and quotes are read as part of its "
-          "entries. Put a tab before a value",
-          Quoted(name));
-    spec.lists[name] = *std::move(content);
-  }
-  return absl::OkStatus();
+  return ReadListFiles(lines, options.log, spec);
 }
 
 }  // namespace
@@ -86,9 +64,10 @@ absl::Status DescribeInput(std::span<const Sequence> sample, const DatasetOption
                       : AreCharacters(sample) ? Tokenizer::kCharacters
                                               : Tokenizer::kWords;
   }
-  input.label_column = options.reading.label_column.empty() && init != nullptr
-                           ? init->info.input.label_column
-                           : options.reading.label_column;
+  constexpr double kHardlyAny = 0.01;
+  input.one_word_tokens = input.tab_separated && MeanOver(sample, 0, [](std::string_view token) {
+                                                   return Trim(token).contains(' ');
+                                                 }) < kHardlyAny;
   input.token_length = MeanOver(sample, 0, CountCodePoints);
   absl::flat_hash_set<std::string_view> labels;
   for (const Sequence& sequence : sample)
@@ -109,6 +88,22 @@ std::optional<Preset> ChoosePreset(std::span<const Sequence> sample, const Input
   return AreCharacters(sample) ? Preset::kChar : Preset::kWord;
 }
 
+absl::StatusOr<std::optional<size_t>> ReadTemplate(const DatasetOptions& options,
+                                                   FeatureSpec& spec) {
+  if (options.template_path.empty() && options.template_text.empty()) return std::nullopt;
+  std::string text = options.template_text;
+  if (!options.template_path.empty()) {
+    spec.name = options.template_path;
+    CHAINTAG_ASSIGN(spec.text, ReadTextFile(spec.name));
+    text = spec.text;
+    if (options.dialect == Dialect::kWapiti) {
+      CHAINTAG_ASSIGN(text, TranslateWapitiFile(text, spec.name, kMaxColumns));
+    }
+  }
+  CHAINTAG_ASSIGN(const Template lines, ParseTemplate(text, spec.name));
+  return lines.Width();
+}
+
 absl::Status ChooseFeatures(const DatasetOptions& options, const Model* init, TrainingData& data) {
   const InputSpec& input = data.model.info.input;
   const std::optional<Preset> preset = data.preset;
@@ -117,8 +112,6 @@ absl::Status ChooseFeatures(const DatasetOptions& options, const Model* init, Tr
       !preset) {
     spec = init->features;
   } else if (!options.template_path.empty()) {
-    spec.name = options.template_path;
-    CHAINTAG_ASSIGN(spec.text, ReadTextFile(spec.name));
     if (options.dialect == Dialect::kWapiti) {
       CHAINTAG_ASSIGN(spec.text, TranslateWapitiFile(spec.text, spec.name, input.columns));
     }

@@ -22,4 +22,9 @@ absl::Status ChooseFeatures(const DatasetOptions& options, const Model* init, Tr
 // Makes comments of the lines that use the lexicon, for labels that form no spans.
 void DropLexicon(Template& lines, FeatureSpec& spec);
 
+// Reads the user's template, if there is one, for ChooseFeatures. Returns how many columns it
+// needs.
+absl::StatusOr<std::optional<size_t>> ReadTemplate(const DatasetOptions& options,
+                                                   FeatureSpec& spec);
+
 }  // namespace chaintag

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/core/text.h"
+
 namespace chaintag {
 namespace {
 
@@ -47,11 +49,16 @@ bool HasLongSpan(const Examples& examples, const LabelSet& labels) {
 
 // The error for the first label that does not fit the scheme, with its line.
 absl::Status FindMisfit(const Examples& examples, Scheme scheme) {
+  std::vector<std::string> seen;
+  std::vector<bool> is_seen(examples.label_names().size());
   for (size_t index = 0; index < examples.size(); ++index) {
     for (size_t position = 0; position < examples[index].length; ++position) {
       for (const Label label : examples.LabelsAt(examples[index], position)) {
-        const absl::Status fits =
-            LabelSet::Create({examples.label_names()[label]}, scheme).status();
+        if (is_seen[label]) continue;
+        is_seen[label] = true;
+        // Labels must also agree on how marks are spelled.
+        seen.push_back(examples.label_names()[label]);
+        const absl::Status fits = LabelSet::Create(seen, scheme).status();
         if (!fits.ok()) return At(examples.LineOf(examples[index], position), fits);
       }
     }
@@ -59,13 +66,24 @@ absl::Status FindMisfit(const Examples& examples, Scheme scheme) {
   return absl::OkStatus();
 }
 
+std::string_view WhyNoScheme(const LabelSet& labels) {
+  if (labels.scheme() != Scheme::kNone) return "no span is longer than one position";
+  if (std::ranges::all_of(labels.names(), [](const std::string& name) {
+        return ParseNumber<int>(name).has_value();
+      }))
+    return "the labels are numbers. For spans, give their names with --label-names";
+  return "the labels fit no scheme of spans. With --scheme runs, a run of one label is a span";
+}
+
 // A header row or a slip of the hand would otherwise cost the spans without a word.
 void WarnOfStrayLabel(const Examples& examples, const Log& log) {
   const std::vector<std::string>& names = examples.label_names();
   std::vector<std::string> fitting;
-  std::copy_if(
-      names.begin(), names.end(), std::back_inserter(fitting),
-      [](const std::string& name) { return LabelSet::SchemeFitting({&name, 1}) != Scheme::kNone; });
+  for (const std::string& name : names) {
+    if (LabelSet::SchemeFitting({&name, 1}) == Scheme::kNone) continue;
+    fitting.push_back(name);
+    if (LabelSet::SchemeFitting(fitting) == Scheme::kNone) fitting.pop_back();
+  }
   const Scheme scheme = LabelSet::SchemeFitting(fitting);
   if (scheme == Scheme::kNone || fitting.size() < 3 * (names.size() - fitting.size())) return;
   log.Warn(
@@ -78,7 +96,7 @@ absl::Status UseRequested(const Examples& examples, Scheme scheme, ModelInfo& in
   absl::StatusOr<LabelSet> labels = LabelSet::Create(examples.label_names(), scheme);
   if (!labels.ok()) CHAINTAG_TRY(FindMisfit(examples, scheme));
   CHAINTAG_ASSIGN(info.labels, std::move(labels));
-  if (scheme == Scheme::kNone) return absl::OkStatus();
+  if (!info.labels.CanEnforce()) return absl::OkStatus();
   const Breaks breaks = FindBreaks(examples, info.labels);
   if (breaks.sequences != 0)
     return Invalid("{}, which the {} scheme forbids. Mend it, or use --scheme auto", breaks.first,
@@ -129,9 +147,7 @@ absl::Status ChooseScheme(const Examples& examples, std::optional<Scheme> reques
   }
   CHAINTAG_ASSIGN(info.labels, LabelSet::Create(names, LabelSet::SchemeFitting(names)));
   if (info.labels.scheme() == Scheme::kNone || !HasLongSpan(examples, info.labels)) {
-    log.Info("scheme: none, since {}", info.labels.scheme() == Scheme::kNone
-                                           ? "the labels fit no scheme of spans"
-                                           : "no span is longer than one position");
+    log.Info("scheme: none, since {}", WhyNoScheme(info.labels));
     if (info.labels.scheme() == Scheme::kNone) WarnOfStrayLabel(examples, log);
     return UseRequested(examples, Scheme::kNone, info);
   }

@@ -13,8 +13,27 @@ AnnotatedText::AnnotatedText(const Record& record, std::string file_name)
   for (CharacterSpan& span : labels.spans) span.type = types.Keep(span.type);
 }
 
+bool AreLabelledWords(std::span<const AnnotatedText> texts) {
+  // A few slips in thousands of elements do not change what the file is.
+  size_t words = 0;
+  size_t others = 0;
+  for (const AnnotatedText& annotated : texts) {
+    if (!annotated.labels.are_elements) return false;
+    const std::string_view text = annotated.text;
+    size_t done = 0;
+    for (const auto& [start, end, type] : annotated.labels.spans) {
+      const bool is_word = !text.substr(start, end - start).contains(' ') &&
+                           text.substr(done, start - done) == (done == 0 ? "" : " ");
+      ++(is_word ? words : others);
+      done = end;
+    }
+    others += done != text.size() ? 1 : 0;
+  }
+  return words > 100 * others;
+}
+
 absl::StatusOr<WordedText> SpanTally::Label(const AnnotatedText& annotated, TextSplitter& splitter,
-                                            Scheme scheme, Sequence& tokens) {
+                                            const Marking& marking, Sequence& tokens) {
   WordedText text{.text = annotated.text, .words = {}, .is_original = true};
   Column words;
   CHAINTAG_TRY(splitter.SplitWords(text.text, words, text.words));
@@ -28,8 +47,9 @@ absl::StatusOr<WordedText> SpanTally::Label(const AnnotatedText& annotated, Text
   spans_ += spans.size();
   misfits_ += misfits.size();
   trimmed_ += annotated.labels.trimmed;
+  overlapped_ += annotated.labels.overlapped;
   texts_in_utf16_ += annotated.labels.in_utf16 ? 1 : 0;
-  LabelSpans(spans, scheme, text, tokens);
+  LabelSpans(spans, marking, text, tokens);
   tokens.weight = annotated.weight;
   return text;
 }
@@ -39,6 +59,7 @@ void SpanTally::Add(const SpanTally& later) {
   spans_ += later.spans_;
   misfits_ += later.misfits_;
   trimmed_ += later.trimmed_;
+  overlapped_ += later.overlapped_;
   texts_in_utf16_ += later.texts_in_utf16_;
 }
 
@@ -48,6 +69,7 @@ void SpanTally::Report(const Log& log) const {
         "the offsets of {} are read as UTF-16 units, which fit the words better than code points",
         Counted(texts_in_utf16_, "text"));
   }
+  if (overlapped_ != 0) log.Info("{} left out for longer ones", Counted(overlapped_, "span"));
   if (trimmed_ != 0) log.Info("white space at an end is left out of {}", Counted(trimmed_, "span"));
   if (misfits_ != 0) {
     log.Warn(

@@ -24,9 +24,9 @@ double Evaluation::Bin::Accuracy() const { return Share(correct, positions); }
 double Evaluation::Bin::Confidence() const { return Share(millionths, positions) / kMillion; }
 
 Evaluation::Evaluation(const LabelSet& model_labels)
-    : labels_(LabelSet::Lenient(model_labels.names())),
+    : labels_(model_labels.Lenient()),
       has_scheme_(model_labels.scheme() != Scheme::kNone),
-      fits_scheme_(LabelSet::SchemeFitting(model_labels.names()) != Scheme::kNone) {}
+      fits_scheme_(labels_.scheme() != Scheme::kNone) {}
 
 absl::StatusOr<Label> Evaluation::IdOf(std::string_view name) {
   if (const std::optional<Label> label = labels_.Find(name)) return *label;
@@ -34,9 +34,7 @@ absl::StatusOr<Label> Evaluation::IdOf(std::string_view name) {
     return TooLarge(
         "{} is one of thousands of labels that the model lacks. Are the labels in another column?",
         Quoted(name));
-  std::vector<std::string> names = labels_.names();
-  names.emplace_back(name);
-  labels_ = LabelSet::Lenient(std::move(names));
+  labels_ = labels_.With(name);
   return labels_.size() - 1;
 }
 

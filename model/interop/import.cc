@@ -94,6 +94,18 @@ absl::Status ConvertToUtf8(const std::string& encoding, const Log& log, ForeignM
   return absl::OkStatus();
 }
 
+// The tool that trained it did not know Windows's line ends.
+void DropCarriageReturns(const Log& log, ForeignModel& foreign) {
+  size_t dropped = 0;
+  for (std::string& label : foreign.labels) {
+    if (!label.ends_with('\r')) continue;
+    label.pop_back();
+    ++dropped;
+  }
+  if (dropped != 0)
+    log.Warn("a carriage return is dropped from the end of {}", Counted(dropped, "label"));
+}
+
 absl::StatusOr<FeatureTable> MakeTable(std::vector<ForeignFeature>& features,
                                        const Prefixes& prefixes, bool takes_any_name) {
   struct Named {
@@ -179,13 +191,14 @@ absl::StatusOr<Model> Convert(ForeignFormat format, ForeignModel foreign,
   if (format != ForeignFormat::kJson)
     CHAINTAG_TRY(
         ConvertToUtf8(options.encoding.empty() ? "UTF-8" : options.encoding, options.log, foreign));
+  DropCarriageReturns(options.log, foreign);
   Model& model = foreign.model;
   ModelInfo& info = model.info;
   const Scheme scheme = options.detect_scheme ? LabelSet::SchemeFitting(foreign.labels)
                                               : options.scheme.value_or(info.labels.scheme());
-  if (options.scheme) info.scheme_enforced = scheme != Scheme::kNone;
   for (const std::string& label : foreign.labels) CHAINTAG_TRY(CheckLabelName(label));
   CHAINTAG_ASSIGN(info.labels, LabelSet::Create(foreign.labels, scheme));
+  if (options.scheme) info.scheme_enforced = info.labels.CanEnforce();
   for (const auto& [member, part] : foreign.splitting_models) {
     CHAINTAG_ASSIGN(Model converted, Convert(format, std::move(*part), {}));
     model.splitting.*member = std::make_shared<const Model>(std::move(converted));

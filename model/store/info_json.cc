@@ -35,6 +35,9 @@ absl::StatusOr<ModelInfo> ReadInfo(const Json& json) {
   spec.token_length = input.value("token_length", 0.0);
   spec.token_regex = input.value("token_regex", "");
   spec.splits_sentences = input.value("splits_sentences", false);
+  spec.token_column = input.value("token_column", "");
+  spec.label_names = input.value("label_names", "");
+  spec.one_word_tokens = input.value("one_word_tokens", false);
   if (spec.tokenizer != Tokenizer::kNone && spec.columns != 1)
     return Invalid("only a model of one column can have a tokenizer");
   return info;
@@ -81,6 +84,9 @@ Json InfoToJson(const ModelInfo& info) {
               {"token_length", spec.token_length}}}};
   if (spec.tokenizer == Tokenizer::kRegex) json["input"]["token_regex"] = spec.token_regex;
   if (spec.splits_sentences) json["input"]["splits_sentences"] = true;
+  if (!spec.token_column.empty()) json["input"]["token_column"] = spec.token_column;
+  if (!spec.label_names.empty()) json["input"]["label_names"] = spec.label_names;
+  if (spec.one_word_tokens) json["input"]["one_word_tokens"] = true;
   return json;
 }
 

@@ -102,9 +102,17 @@ std::vector<Section> AllSections(const Model& model, std::list<std::string>& inf
 }
 
 // The oldest that has all that the model uses, so that a program which lacks a part refuses it.
-uint64_t FormatVersionFor(const InputSpec& input) {
-  const bool joins_fields = input.label_column.find(',') != std::string::npos;
-  return input.tokenizer > Tokenizer::kWords || input.splits_sentences || joins_fields ? 2 : 1;
+uint64_t FormatVersionFor(const ModelInfo& info) {
+  const InputSpec& input = info.input;
+  const Marking& marking = info.labels.marking();
+  const bool has_new_marks =
+      marking.scheme > Scheme::kBmes || marking.is_lower_case || marking.is_suffix;
+  const bool has_new_reading =
+      input.label_column.contains(',') || !input.token_column.empty() || !input.label_names.empty();
+  return input.tokenizer > Tokenizer::kWords || input.splits_sentences || has_new_marks ||
+                 has_new_reading
+             ? 2
+             : 1;
 }
 
 }  // namespace
@@ -133,7 +141,7 @@ absl::Status WriteModel(const Model& model, AtomicFile& file, const std::vector<
   std::list<std::string> infos;
   std::vector<Section> sections = AllSections(model, infos);
   sections.insert(sections.end(), further.begin(), further.end());
-  return WriteContainer(sections, FormatVersionFor(model.info.input), file);
+  return WriteContainer(sections, FormatVersionFor(model.info), file);
 }
 
 size_t StoredSize(const Model& model) {

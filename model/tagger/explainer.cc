@@ -5,6 +5,8 @@
 #include "model/core/text.h"
 #include "model/scoring/scorer.h"
 
+#include "model/store/container.h"
+
 namespace chaintag {
 namespace {
 
@@ -75,6 +77,14 @@ std::optional<uint32_t> FeatureNames::Find(FeatureKind kind, std::string_view pr
   const auto& index = features_[static_cast<size_t>(kind)];
   const auto found = index.find(NameId(HashText(prefix), body));
   return found == index.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::function<bool(std::string_view)> CrfsuiteFeatureTest(
+    std::shared_ptr<const CompiledModel> model) {
+  if (!model->model().origin.contains(Describe(ForeignFormat::kCrfsuite))) return {};
+  return [model = std::move(model)](std::string_view name) {
+    return model->feature_names().Find(FeatureKind::kState, "", HashText(name)).has_value();
+  };
 }
 
 void Explainer::EachOccurrence(const FeatureInput& input, size_t length,

@@ -21,6 +21,11 @@ class FeatureNames {
   std::array<absl::flat_hash_map<uint64_t, uint32_t>, 2> features_;
 };
 
+// For a model from CRFsuite, a test of whether it has a feature of some name; otherwise empty. It
+// keeps the model alive.
+std::function<bool(std::string_view)> CrfsuiteFeatureTest(
+    std::shared_ptr<const CompiledModel> model);
+
 // Looks at a sequence's features one by one and by name, which is the slow way that tagging avoids.
 // The sequence has been scored. Scratch space for one thread.
 class Explainer {

@@ -61,7 +61,7 @@ std::vector<CharacterSpan> FindMisfits(const Tokenization& words,
   return misfits;
 }
 
-void LabelSpans(std::span<const CharacterSpan> spans, Scheme scheme, WordedText& text,
+void LabelSpans(std::span<const CharacterSpan> spans, const Marking& marking, WordedText& text,
                 Sequence& sequence) {
   text.words = CutAtSpans(text, spans);
   const std::vector<TextRange>& ranges = text.words.tokens;
@@ -70,22 +70,23 @@ void LabelSpans(std::span<const CharacterSpan> spans, Scheme scheme, WordedText&
   for (size_t position = 0; position < ranges.size(); ++position)
     sequence.columns[0].push_back(sequence.storage.Keep(text.WordAt(position)));
   Ragged<std::string_view>& labels = sequence.labels;
+  const std::string_view outside = sequence.storage.Keep(marking.outside);
   std::string_view type_before;
   for (const CharacterSpan& span : spans) {
     for (; ranges[labels.size()].byte_start < span.byte_start; type_before = {})
-      labels.AddListOf("O");
+      labels.AddListOf(outside);
     const size_t first = labels.size();
     size_t end = first;
     while (end < ranges.size() && ranges[end].byte_start < span.byte_end) ++end;
     // IOB1 marks a start only to part two spans of one type.
-    const bool marks_start = scheme != Scheme::kIob1 || span.type == type_before;
+    const bool marks_start = marking.scheme != Scheme::kIob1 || span.type == type_before;
     for (size_t position = first; position < end; ++position) {
-      labels.AddListOf(sequence.storage.Keep(LabelSet::NameInSpan(
-          scheme, span.type, marks_start && position == first, position + 1 == end)));
+      labels.AddListOf(sequence.storage.Keep(
+          marking.NameInSpan(span.type, marks_start && position == first, position + 1 == end)));
     }
     type_before = span.type;
   }
-  while (labels.size() < ranges.size()) labels.AddListOf("O");
+  while (labels.size() < ranges.size()) labels.AddListOf(outside);
 }
 
 }  // namespace chaintag

@@ -14,7 +14,7 @@ std::vector<CharacterSpan> FindMisfits(const Tokenization& words,
 // Cuts the text's words where a span ends inside one, so that no span is dropped or stretched.
 // Overwrites `sequence` with those words and their labels, which with no scheme are the spans'
 // types.
-void LabelSpans(std::span<const CharacterSpan> spans, Scheme scheme, WordedText& text,
+void LabelSpans(std::span<const CharacterSpan> spans, const Marking& marking, WordedText& text,
                 Sequence& sequence);
 
 }  // namespace chaintag

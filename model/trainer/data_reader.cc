@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include "model/corpus/data_file.h"
 #include "model/dataset/data_builder.h"
 #include "model/dataset/span_tally.h"
@@ -11,29 +13,38 @@ namespace {
 // is to split raw text.
 class Reader {
  public:
-  Reader(const TrainOptions& options, const Model* init)
-      : options_(options), init_(init), builder_(options, init) {}
+  // With `show`, it only shows the sequences, and keeps no more of them than a sample.
+  Reader(const TrainOptions& options, const Model* init, const ShowSequence* show = nullptr)
+      : options_(options), init_(init), show_(show), builder_(options, init) {}
 
-  absl::StatusOr<TrainingData> Read() && {
+  absl::Status ReadTraining() {
     CHAINTAG_TRY(builder_.Begin());
     for (const std::string& path : options_.data) CHAINTAG_TRY(ReadFile(path));
     CHAINTAG_TRY(ReadMemory(options_.sequences, "sequences"));
+    if (show_ != nullptr && annotated_.empty()) return absl::OkStatus();
     const bool only_spans = builder_.examples().size() == 0 && !annotated_.empty();
     if (only_spans) {
+      // Spans are wanted even if none is longer than one position.
+      if (!scheme_ && init_ == nullptr)
+        scheme_ = AreLabelledWords(annotated_) ? Scheme::kRuns : Scheme::kBio;
       CHAINTAG_TRY(Use(ChooseTokenizerForSpans(annotated_, options_, init_)));
     } else if (builder_.examples().size() != 0) {
       CHAINTAG_TRY(builder_.Describe());
       if (!choice_ && (builder_.input().tokenizer != Tokenizer::kNone || !annotated_.empty()))
         CHAINTAG_TRY(Use(ChooseTokenizer(texts_, builder_.input().tokenizer, options_, init_)));
     }
-    CHAINTAG_TRY(AddAnnotated());
+    return AddAnnotated();
+  }
+
+  absl::StatusOr<TrainingData> Read() && {
+    CHAINTAG_TRY(ReadTraining());
     if (choice_) CHAINTAG_TRY(ChooseSentenceSplitter(texts_, options_, init_, *choice_));
     if (options_.sentences == true && !(choice_ && choice_->learned.sentences))
       return Invalid("--sentences is for a model that takes raw text");
     texts_ = std::vector<WordedText>();
-    // Spans are wanted even if none is longer than one position.
-    CHAINTAG_TRY(
-        builder_.EndTraining(only_spans && init_ == nullptr ? SchemeOfSpans() : options_.scheme));
+    if (scheme_ == Scheme::kRuns && !options_.scheme)
+      options_.log.Info("scheme: runs, since each word is an element of its own");
+    CHAINTAG_TRY(builder_.EndTraining(scheme_));
     if (choice_) choice_->SetIn(builder_.input());
 
     reads_dev_ = true;
@@ -48,38 +59,72 @@ class Reader {
 
  private:
   absl::Status ReadFile(const std::string& path) {
-    CHAINTAG_ASSIGN(
-        DataFile file,
-        DataFile::Open(path, options_.reading,
-                       {.earlier_input = init_ != nullptr ? &init_->info.input : nullptr,
-                        .memory = guard_.limit()}));
-    const Examples& examples = builder_.examples();
-    const size_t before = examples.size();
-    const size_t annotated_before = annotated_.size();
-    if (before == 0 && annotated_before == 0)
-      builder_.input().tab_separated =
-          file.syntax().IsTabSeparated() || file.format() == Format::kJsonl;
+    // Later files are read to give what the first did.
+    const bool is_first = sequences_ == 0 && annotated_.empty();
+    const InputSpec so_far = builder_.input();
+    const InputSpec* earlier = sequences_ != 0    ? &so_far
+                               : init_ != nullptr ? &init_->info.input
+                                                  : nullptr;
+    CHAINTAG_ASSIGN(DataFile file,
+                    DataFile::Open(path, options_.reading,
+                                   {.earlier_input = earlier,
+                                    .memory = guard_.limit(),
+                                    .template_columns = builder_.template_columns(),
+                                    .is_for_wapiti = options_.dialect == Dialect::kWapiti,
+                                    .log = HeldWarnings()}));
+    if (is_first) file.syntax().Remember(builder_.input());
+    const size_t sequences_before = sequences_;
+    const size_t positions_before = positions_;
+    const size_t texts_before = annotated_.size();
     size_t spans = 0;
-    CHAINTAG_ASSIGN(const size_t comments,
+    CHAINTAG_ASSIGN(const DataFile::LeftOut left_out,
                     file.ForEachRecord(options_.threads, [&](const Record& record) {
                       if (record.spans) spans += record.spans->spans.size();
                       CHAINTAG_TRY(At(file.name(), record.line, Add(record, file.name())));
-                      return builder_.SettleIfSampled();
+                      return SettleIfSampled();
                     }));
-    if (examples.size() == before && annotated_.size() == annotated_before)
+
+    std::vector<std::string> parts;
+    if (annotated_.size() != texts_before)
+      parts.push_back(fmt::format("{} with {}", Counted(annotated_.size() - texts_before, "text"),
+                                  Counted(spans, "span")));
+    if (sequences_ != sequences_before)
+      parts.insert(parts.end(), {Counted(sequences_ - sequences_before, "sequence"),
+                                 Counted(positions_ - positions_before, "position")});
+    // A tool's export has a file for each document, which may be empty.
+    if (parts.empty() && file.format() != Format::kBrat)
       return Invalid("{}: no sequences", file.name());
-    if (annotated_.size() != annotated_before) {
-      options_.log.Info("{}: {} with {}", file.name(),
-                        Counted(annotated_.size() - annotated_before, "text"),
-                        Counted(spans, "span"));
-    }
-    if (examples.size() == before) return absl::OkStatus();
-    const Example& last = examples[examples.size() - 1];
-    options_.log.Info(
-        "{}: {}, {}{}", file.name(), Counted(examples.size() - before, "sequence"),
-        Counted(last.first + last.length - examples[before].first, "position"),
-        comments == 0 ? "" : fmt::format(", {} skipped", Counted(comments, "comment")));
+    if (parts.empty()) return absl::OkStatus();
+    if (left_out.comments != 0) parts.push_back(Counted(left_out.comments, "comment") + " skipped");
+    if (left_out.texts != 0)
+      parts.push_back(Counted(left_out.texts, "rejected or unlabelled text") + " skipped");
+    options_.log.Info("{}: {}; read as {}", file.name(), fmt::join(parts, ", "), file.Describe());
+    for (const std::string& warning : std::exchange(warnings_, {}))
+      options_.log.Warn("{}", warning);
     return absl::OkStatus();
+  }
+
+  // They come from any thread, and wait until the log has said how the file was read.
+  Log HeldWarnings() {
+    return {[this](Log::Level /*level*/, std::string_view text) {
+      constexpr size_t kMostShown = 10;
+      const std::lock_guard lock(mutex_);
+      if (warnings_.size() < kMostShown) warnings_.emplace_back(text);
+    }};
+  }
+
+  // `text` is where its tokens came from, if that is known.
+  absl::Status AddTokens(const Record& record, const WordedText* text, const std::string& file) {
+    constexpr size_t kSamplePositions = 20'000;
+    if (show_ == nullptr || positions_ < kSamplePositions) CHAINTAG_TRY(builder_.Add(record, file));
+    if (show_ != nullptr) CHAINTAG_TRY((*show_)(record, text));
+    sequences_ += record.sequence.labels.empty() ? 0 : 1;
+    positions_ += record.sequence.labels.size();
+    return absl::OkStatus();
+  }
+
+  absl::Status SettleIfSampled() {
+    return show_ != nullptr ? absl::OkStatus() : builder_.SettleIfSampled();
   }
 
   // An error names a sequence as it would a line.
@@ -92,15 +137,14 @@ class Reader {
       ++record.line;
       record.spans.reset();
       if (sequence.spans) {
-        constexpr int kSurelyCodePoints = -1'000'000;
-        const auto spans = sequence.text
-                               ? PlaceSpans(*sequence.text, *sequence.spans, kSurelyCodePoints)
-                               : Invalid("spans need text");
+        const auto spans = sequence.text ? PlaceSpans(*sequence.text, *sequence.spans,
+                                                      {Placing::kSurelyCodePoints})
+                                         : Invalid("spans need text");
         CHAINTAG_TRY(At(name, record.line, spans.status()));
         record.spans = *spans;
       }
       CHAINTAG_TRY(At(name, record.line, Add(record, name)));
-      CHAINTAG_TRY(builder_.SettleIfSampled());
+      CHAINTAG_TRY(SettleIfSampled());
     }
     return absl::OkStatus();
   }
@@ -114,7 +158,7 @@ class Reader {
       return guard_.CheckEvery(sequence.text->size(), 0);
     }
     if (sequence.text) return AddLabelledText(record, file);
-    CHAINTAG_TRY(builder_.Add(record, file));
+    CHAINTAG_TRY(AddTokens(record, nullptr, file));
     if (sequence.Width() == 1 && WantsText()) Keep(WordedTextOf(record), record, file);
     return absl::OkStatus();
   }
@@ -131,7 +175,7 @@ class Reader {
     tokens_.sequence.text.reset();
     tokens_.sequence.columns = {words};
     tokens_.line = record.line;
-    CHAINTAG_TRY(builder_.Add(tokens_, file));
+    CHAINTAG_TRY(AddTokens(tokens_, &text, file));
     if (WantsText()) Keep(std::move(text), tokens_, file);
     return absl::OkStatus();
   }
@@ -143,27 +187,28 @@ class Reader {
                 Invalid("it has raw text, but the model will take tokens only"));
     }
     SpanTally tally;
+    const Marking marking = MarkingOfSpans();
     for (const AnnotatedText& annotated : annotated_) {
       const auto add = [&] {
         CHAINTAG_ASSIGN(WordedText text,
-                        tally.Label(annotated, *splitter_, SchemeOfSpans(), tokens_.sequence));
+                        tally.Label(annotated, *splitter_, marking, tokens_.sequence));
         tokens_.line = annotated.line;
-        CHAINTAG_TRY(builder_.Add(tokens_, annotated.file));
+        CHAINTAG_TRY(AddTokens(tokens_, &text, annotated.file));
         if (WantsText()) Keep(std::move(text), tokens_, annotated.file);
         return absl::OkStatus();
       };
       CHAINTAG_TRY(At(annotated.file, annotated.line, add()));
-      CHAINTAG_TRY(builder_.SettleIfSampled());
+      CHAINTAG_TRY(SettleIfSampled());
     }
     tally.Report(options_.log);
     annotated_ = std::vector<AnnotatedText>();
     return absl::OkStatus();
   }
 
-  Scheme SchemeOfSpans() const {
-    if (reads_dev_) return builder_.scheme();
-    if (options_.scheme) return *options_.scheme;
-    return init_ != nullptr ? init_->info.labels.scheme() : Scheme::kBio;
+  Marking MarkingOfSpans() const {
+    if (reads_dev_) return builder_.marking();
+    if (scheme_) return {*scheme_};
+    return init_ != nullptr ? init_->info.labels.marking() : Marking{Scheme::kBio};
   }
 
   absl::Status Use(absl::StatusOr<TokenizerChoice> choice) {
@@ -193,6 +238,12 @@ class Reader {
 
   const TrainOptions& options_;
   const Model* init_;
+  const ShowSequence* show_;
+  std::optional<Scheme> scheme_ = options_.scheme;
+  size_t sequences_ = 0;
+  size_t positions_ = 0;
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
   MemoryGuard guard_{options_};
   DataBuilder builder_;
   bool reads_dev_ = false;
@@ -211,6 +262,10 @@ class Reader {
 
 absl::StatusOr<TrainingData> ReadTrainingData(const TrainOptions& options, const Model* init) {
   return Reader(options, init).Read();
+}
+
+absl::Status ShowTrainingData(const TrainOptions& options, const ShowSequence& show) {
+  return Reader(options, nullptr, &show).ReadTraining();
 }
 
 }  // namespace chaintag

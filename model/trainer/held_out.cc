@@ -50,10 +50,27 @@ Evaluation EvaluateHeldOut(const Problem& problem, std::span<const float> bias, 
   return evaluation;
 }
 
+bool HasLongFields(const TrainingData& data) {
+  const LabelSet& labels = data.model.info.labels;
+  const std::optional<Label> outside = labels.Find(labels.marking().outside);
+  size_t repeats = 0;
+  for (size_t index = 0; index < data.training_count; ++index) {
+    const Example& example = data.examples[index];
+    for (size_t position = 1; position < example.length; ++position) {
+      const std::span<const Label> own = data.examples.LabelsAt(example, position);
+      repeats += own.size() == 1 && own[0] != outside &&
+                         std::ranges::equal(own, data.examples.LabelsAt(example, position - 1))
+                     ? 1
+                     : 0;
+    }
+  }
+  return 3 * repeats > data.training_positions;
+}
+
 std::optional<Label> DominantOutsideLabel(const TrainingData& data) {
   constexpr double kRareShare = 0.1;
   const LabelSet& labels = data.model.info.labels;
-  const std::optional<Label> outside = labels.Find("O");
+  const std::optional<Label> outside = labels.Find(labels.marking().outside);
   if (!outside || labels.scheme() == Scheme::kNone) return std::nullopt;
   double known = 0;
   double in_spans = 0;

@@ -20,4 +20,8 @@ std::optional<float> FitOutsideBias(const Problem& problem, Label outside, Threa
 // The number to divide the weights by, so that the held-out labels are likeliest.
 float FitTemperature(Problem& problem, std::span<const float> weights, ThreadTeam& team);
 
+// Whether over a third of the positions repeat the label before them, other than O, as in
+// citations.
+bool HasLongFields(const TrainingData& data);
+
 }  // namespace chaintag

@@ -165,7 +165,8 @@ class Job {
     Adjust(problem, optimum.point);
     // Going on from a run that was cut short would make a model that the adjustment does not fit.
     const bool has_settled = optimum.iterations < IterationLimit(options_);
-    if (FitsLikelihood(options_.algorithm) && init_ == nullptr && has_settled) start = std::move(optimum.point);
+    if (FitsLikelihood(options_.algorithm) && init_ == nullptr && has_settled)
+      start = std::move(optimum.point);
     return absl::OkStatus();
   }
 
@@ -330,8 +331,11 @@ Penalty ChoosePenalty(const TrainOptions& options, const TrainingData& data, con
 
 double ChooseTolerance(const TrainOptions& options, const TrainingData& data, const Model* init) {
   const bool follows_template = init == nullptr && options.algorithm == Algorithm::kLbfgs;
-  return options.tolerance.value_or(
-      (follows_template ? data.lines.tolerance : std::nullopt).value_or(1e-4));
+  if (options.tolerance) return *options.tolerance;
+  if (!follows_template || !data.lines.tolerance) return 1e-4;
+  // Where a field ends is settled late, after the weights of its words.
+  constexpr double kForLongFields = 0.1;
+  return *data.lines.tolerance * (HasLongFields(data) ? kForLongFields : 1);
 }
 
 double Roughly(double tolerance) {

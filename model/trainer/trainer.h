@@ -26,6 +26,11 @@ struct Trained {
 // `init` is the model to start from, or null.
 absl::StatusOr<TrainingData> ReadTrainingData(const TrainOptions& options, const Model* init);
 
+// Shows each sequence as training would see it, with the text that it was split from, if any.
+struct WordedText;
+using ShowSequence = std::function<absl::Status(const Record&, const WordedText*)>;
+absl::Status ShowTrainingData(const TrainOptions& options, const ShowSequence& show);
+
 // The errors that need no data to be found.
 absl::Status CheckTrainOptions(const TrainOptions& options);
 

@@ -1,4 +1,3 @@
-import csv
 import itertools
 import os
 import shutil
@@ -80,17 +79,13 @@ def test_tag_many_is_lazy_and_keeps_order_and_errors(entities, serve, model):
         list(itertools.islice(results, 200))
 
 
-def test_the_batch_scripts(tmp_path, entities, serve):
+def test_the_batch_script(tmp_path, entities, serve):
     flags = ["--server", serve("--models", entities).address]
     env = os.environ | {"PYTHONPATH": str(PACKAGE / "src")}
     corpus = write(tmp_path / "a.jsonl", to_jsonl([{"n": 1, "text": SENTENCE}, {"n": 2}]))
     done = run(sys.executable, PACKAGE / "examples/tag_jsonl.py", corpus, *flags, env=env, status=1)
     good, bad = from_jsonl(done.stdout)
     assert (good["n"], good["labels"], "error" in bad) == (1, SENTENCE_LABELS, True)
-    table = write(tmp_path / "a.csv", '\ufefftext,n\r\n"We flew to\nTokyo, twice",1\r\n')
-    done = run(sys.executable, PACKAGE / "examples/tag_csv.py", table, *flags, env=env)
-    rows = list(csv.reader(done.stdout.splitlines(keepends=True)))
-    assert rows == [["text", "n", "spans"], ["We flew to\nTokyo, twice", "1", '[["LOC", "Tokyo"]]']]
 
 
 def test_it_installs_from_a_wheel_and_from_git(tmp_path, entities, serve):

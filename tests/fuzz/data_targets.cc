@@ -1,3 +1,6 @@
+#include <filesystem>
+#include <fstream>
+
 #include "model/core/text.h"
 #include "model/corpus/tag_file.h"
 #include "model/tagger/self_test.h"
@@ -28,10 +31,20 @@ void TrainWithTemplate(std::string_view text, Dialect dialect) {
   TrainBriefly(options);
 }
 
+// A zero byte parts the text from its spans.
+std::string BratFilesOf(std::string_view bytes) {
+  const std::string stem = std::filesystem::temp_directory_path() / "chaintag-fuzz-brat";
+  std::ofstream(stem + ".txt") << TakeUntil(bytes, '\0');
+  std::ofstream(stem + ".ann") << bytes;
+  return stem + ".ann";
+}
+
 void TagWith(const std::shared_ptr<const CompiledModel>& model, const std::string& path,
              const DataOptions& reading, const Options& options) {
-  absl::StatusOr<DataFile> file =
-      DataFile::Open(path, reading, {.model = &model->info(), .needs_labels = options.score});
+  absl::StatusOr<DataFile> file = DataFile::Open(path, reading,
+                                                 {.model = &model->info(),
+                                                  .needs_labels = options.score,
+                                                  .with_confidence = options.confidence});
   if (!file.ok()) return;
   Tagger tagger(model);
   TagJob job;
@@ -80,9 +93,12 @@ void FuzzData(Format format, std::string_view bytes) {
   }();
   if (bytes.empty()) return;
   const size_t choice = static_cast<uint8_t>(bytes.back());
-  const std::string path = FileOf(bytes.substr(0, bytes.size() - 1));
+  bytes.remove_suffix(1);
+  const std::string path = format == Format::kBrat ? BratFilesOf(bytes) : FileOf(bytes);
   TrainOptions options;
-  options.reading.format = format;
+  if (format != Format::kColumns || choice % 3 != 0) options.reading.format = format;
+  if (format == Format::kCsv && choice % 3 == 0) options.reading.text_column = "text";
+  options.reading.keeps_longest = choice % 5 == 0;
   if (choice % 7 == 0) options.reading.encoding = "gbk";
   if (choice % 8 != 0) {
     for (const auto& model : kModels)

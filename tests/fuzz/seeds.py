@@ -25,9 +25,11 @@ TREEBANK = "# text = Del ab don't.\n" + "".join(
     f"{row}\t_\tO" + "\t_" * 5 + ("\tSpaceAfter=No\n" if "don" in row else "\t_\n")
     for row in ("1-2\tDel", "1\tDe", "2\tel", "3\tab", "4-5\tdon't", "4\tdo", "5\tn't", "6\t.")
 )
+SPAN = {"start": 0, "end": 3, "text": "Ada", "labels": ["P"]}
 DATA = {
     "columns": [
         "# a = b\nAda\tB-PER\nran\tO\n\n北\t?\n",
+        "#\tx\n1\tAda\t_\tB-PER\n2-3\tx\t_\tO\n2\tran\t_\tO\n",
         "-DOCSTART-\n\nAda 1.5 B-PER\nran 2 O|B-LOC\n",
     ],
     "conllu": ["# text\n1-2\tab" + "\t_" * 8 + "\n1\tAda\t_\tO" + "\t_" * 6 + "\n\n", TREEBANK],
@@ -38,7 +40,17 @@ DATA = {
         for case in CASES.values()
     ]
     + [json.dumps(case) for case in CASES.values()]
+    + [json.dumps([{"id": 2**64, "words": ["\ud83d"], "ner_tags": [1]}] * 2, indent=1)]
+    + [json.dumps([["Ada", {"entities": [[0, 3, "P"]]}]])]
+    + [json.dumps([{"data": {"t": "Ada"}, "annotations": [{"result": [{"value": SPAN}]}]}])]
     + [json.dumps({"text": "🙂 Ada's 北京, x", "label": [[2, 5, "PER"], [8, 10, "LOC"]]})],
+    "csv": [
+        'T;;\n\nsentence_id;word;tag\n1;Ada;B-PER\n;"a;""";O\n2;;O\n',
+        'id,text\n1,"Ada\nran"\n',
+    ],
+    "tagged": ["[Ada/B-PER 1/2/O]nt ran/O\n"],
+    "xml": ['<?xml version="1.0"?><a><s><P>Ada</P> &amp; <ne type="L">北<b>京</b></ne></s></a>'],
+    "brat": ["Ada ran\nto 北京\n\0T1\tP 0 3\tAda\nT2\tL 4 7;8 13\tx\nR1\tx\n"],
     "segmented": ["我们 明天 去\n学 e\u0301\n"],
     "text": ["Ada's 2.5 visit, (北京).\n\nZoë\n"],
 }

@@ -49,6 +49,9 @@ absl::StatusOr<TokenizerChoice> ChooseTokenizerForSpans(std::span<const Annotate
   if (!given && !options.tokenizer && options.preset == Preset::kChar)
     return chosen({{Tokenizer::kCharacters}});
 
+  if (!given && !options.tokenizer && AreLabelledWords(texts))
+    return chosen({{Tokenizer::kWhitespace}});
+
   const SpanWords span_words(texts);
   if (!options.tokenizer) {
     const SpanWords::InnerEnds& inner = span_words.inner_ends();

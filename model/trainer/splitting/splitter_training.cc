@@ -118,7 +118,7 @@ Sequence Labelled(const Passage& passage) {
              : start == WordStart::kExpanded ? kExpandedType
                                              : "";
     sequence.labels.AddListOf(
-        sequence.storage.Keep(LabelSet::NameInSpan(Scheme::kBmes, type, is_first, is_last)));
+        sequence.storage.Keep(Marking{Scheme::kBmes}.NameInSpan(type, is_first, is_last)));
   }
   return sequence;
 }

@@ -24,15 +24,20 @@ def usual_threads() -> int | None:
     return int(share) if share.isdecimal() and int(share) > 0 else None
 
 
+_DEFAULTS_WITH_NO_FLAG = (("resume", False), ("keep_longest", False), ("start_stop", True))
+
+
 def as_flags(keywords: Mapping[str, Any]) -> list[str]:
     """The engine reads them as the command does."""
     flags = []
     for name, value in keywords.items():
         flag = name.replace("_", "-")
-        if value is None or (name, value) in (("resume", False), ("start_stop", True)):
+        if value is None or (name, value) in _DEFAULTS_WITH_NO_FLAG:
             continue
         if isinstance(value, bool):
             flags.append(f"--{flag}" if value else f"--no-{flag}")
+        elif isinstance(value, list | tuple):
+            flags.append(f"--{flag}={','.join(map(str, value))}")
         elif isinstance(value, Mapping):
             flags += [f"--{flag}={label}={amount}" for label, amount in value.items()]
             flags += [] if value else [f"--{flag}=none"]

@@ -1,0 +1,147 @@
+#include "model/dataset/list_files.h"
+
+#include <filesystem>
+
+#include "model/core/text.h"
+#include "model/corpus/text_reader.h"
+#include "model/features/attributes.h"
+
+namespace chaintag {
+namespace {
+
+// The entry and the tag of "entry count tag" or "entry count", as jieba's dictionary has them.
+std::optional<std::pair<std::string_view, std::string_view>> SplitCounted(std::string_view line) {
+  const char separator = line.contains('\t') ? '\t' : ' ';
+  const std::string_view entry = TakeUntil(line, separator);
+  const bool has_count = ParseNumber<uint64_t>(TakeUntil(line, separator)).has_value();
+  // After a tab, a number alone is the entry's value.
+  if (!has_count || line.contains(separator) || (separator == '\t' && line.empty()))
+    return std::nullopt;
+  return std::pair(entry, line);
+}
+
+bool IsCounted(std::string_view content) {
+  size_t lines = 0;
+  size_t counted = 0;
+  while (!content.empty()) {
+    const std::string_view line = Trim(TakeUntil(content, '\n'));
+    lines += line.empty() ? 0 : 1;
+    counted += SplitCounted(line) ? 1 : 0;
+  }
+  return counted > 1 && 10 * counted >= 9 * lines;
+}
+
+std::string WithoutCounts(std::string_view content) {
+  std::string list;
+  while (!content.empty()) {
+    const std::string_view line = Trim(TakeUntil(content, '\n'));
+    const auto [entry, tag] = SplitCounted(line).value_or(std::pair(line, std::string_view()));
+    list.append(entry).append(tag.empty() ? "" : "\t").append(tag) += '\n';
+  }
+  return list;
+}
+
+// Calls visit(macro, index) for each step that reads a list from a file.
+template <class Visit>
+void EachListStep(const Template& lines, const Visit& visit) {
+  for (const TemplateLine& line : lines.lines) {
+    for (const Macro& macro : line.macros) {
+      for (size_t index = 0; index < macro.steps.size(); ++index) {
+        if (ReadsList(macro.steps[index]) && !macro.steps[index].argument.empty())
+          visit(macro, index);
+      }
+    }
+  }
+}
+
+// Its numbers would be the classes of words.
+bool IsMap(const Template& lines, const std::string& name) {
+  bool is_map = false;
+  EachListStep(lines, [&](const Macro& macro, size_t index) {
+    is_map |= macro.steps[index] == Step{"map", name};
+  });
+  return is_map;
+}
+
+// `before` is the macro up to the step that reads the list.
+absl::StatusOr<bool> Matches(const std::string& name, const Macro& before, const FeatureSpec& spec,
+                             Tokenizer tokenizer, std::span<const Sequence> sample) {
+  Attributes attributes;
+  CHAINTAG_ASSIGN(const size_t id, attributes.Add(before, spec, tokenizer));
+  const auto describe = [&](std::string_view token) {
+    return HashText(attributes.Evaluate(id, token));
+  };
+  CHAINTAG_ASSIGN(const WordList list,
+                  WordList::Parse(spec.lists.at(name), name, tokenizer, describe));
+  WordList::Matches matches;
+  for (const Sequence& sequence : sample) {
+    std::vector<TextHash> tokens;
+    std::vector<TextHash> openings;
+    for (const std::string_view cell : sequence.columns[before.column])
+      openings.push_back(list.OpeningOf(tokens.emplace_back(describe(cell))));
+    list.FindAll(tokens, openings.data(), matches);
+    for (size_t position = 0; position < tokens.size(); ++position) {
+      if (WordList::KindOf(matches.longest[position].starts) != 0) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+absl::Status ReadListFiles(const Template& lines, const Log& log, FeatureSpec& spec) {
+  const std::map<std::string, Macro> counted = lines.CountedMacros();
+  for (const std::string& name : lines.ListNames()) {
+    if (name.empty() || counted.contains(name)) continue;
+    if (std::filesystem::path(name).is_absolute()) {
+      return Invalid(
+          "{}: the list {} must be named relative to the template, which is stored in the model",
+          spec.name, Quoted(name));
+    }
+    absl::StatusOr<std::string> content =
+        ReadTextFile(std::filesystem::path(spec.name).parent_path() / name);
+    CHAINTAG_TRY(At(spec.name, content.status()));
+    const auto count = [&](char byte) {
+      return std::count(content->begin(), content->end(), byte);
+    };
+    if (count('\t') == 0 &&
+        std::max({count(','), count(';'), count('"') / 2}) >= std::max<ptrdiff_t>(1, count('\n')))
+      log.Warn(
+          "the list {} looks like CSV, but commas, semicolons and quotes are read as part of its "
+          "entries. Put a tab before a value",
+          Quoted(name));
+    if (IsCounted(*content) && !IsMap(lines, name)) {
+      log.Info("the list {} has counts, which are left out", Quoted(name));
+      *content = WithoutCounts(*content);
+    }
+    spec.lists[name] = *std::move(content);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WarnOfUnmatchedLists(const Template& lines, const FeatureSpec& spec,
+                                  Tokenizer tokenizer, std::span<const Sequence> sample,
+                                  const Log& log) {
+  std::map<std::string, Macro> readers;
+  EachListStep(lines, [&](Macro macro, size_t index) {
+    const std::string name = macro.steps[index].argument;
+    macro.steps.resize(index);
+    if (std::ranges::all_of(macro.steps, [](const Step& step) {
+          return KindOf(step).value_or(StepKind()).compile != nullptr;
+        }))
+      readers.try_emplace(
+          name, Macro{.column = macro.column, .steps = std::move(macro.steps), .following = {}});
+  });
+  for (const auto& [name, before] : readers) {
+    CHAINTAG_ASSIGN(const bool matches, Matches(name, before, spec, tokenizer, sample));
+    if (!matches) {
+      log.Warn(
+          "the list {} matches nothing in the first {}. A line of it is an entry, then perhaps a "
+          "tab and its value",
+          Quoted(name), Counted(sample.size(), "sequence"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace chaintag
