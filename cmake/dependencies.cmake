@@ -1,5 +1,6 @@
 # What the model library needs. The installed package finds them with this file too.
 find_package(absl REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(EXPAT REQUIRED)
 find_package(fmt REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)

@@ -21,7 +21,7 @@ endforeach()
 # tagger.h and train.h, with what they include.
 foreach(header
     core/arena core/input_spec core/label_set core/limits core/memory_meter core/model_info core/names
-    core/options core/ragged core/result core/sequence core/status core/tokenization
+    core/options core/phrases core/ragged core/result core/sequence core/status core/tokenization
     corpus/data_options dataset/dataset_options features/presets tagger/compiled_model tagger/tagger
     trainer/train)
   cmake_path(GET header PARENT_PATH folder)
@@ -32,7 +32,7 @@ write_basic_package_version_file(chaintag-config-version.cmake COMPATIBILITY Sam
 install(FILES cmake/chaintag-config.cmake cmake/dependencies.cmake
   ${PROJECT_BINARY_DIR}/chaintag-config-version.cmake DESTINATION ${package_folder})
 
-file(STRINGS deploy/packages.txt library_packages REGEX "^build +(lib(absl|csv|expat|fmt|hwy|icu|re2|simdjson|spdlog|xxhash|zstd)|nlohmann|pkg|zlib)")
+file(STRINGS deploy/packages.txt library_packages REGEX "^build +(lib(absl|csv|eigen|expat|fmt|hwy|icu|re2|simdjson|spdlog|xxhash|zstd)|nlohmann|pkg|zlib)")
 list(TRANSFORM library_packages REPLACE "^build +" "")
 list(JOIN library_packages ", " CPACK_DEBIAN_LIBRARY_PACKAGE_DEPENDS)
 set(CPACK_GENERATOR DEB)

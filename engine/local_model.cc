@@ -13,7 +13,7 @@ namespace {
 size_t BytesOf(const Sequence& sequence) {
   constexpr size_t kBytesInItem = 8;
   const size_t cells = sequence.columns.size() * sequence.columns[0].size();
-  return sequence.text.value_or("").size() + sequence.vectors.size() +
+  return sequence.text.value_or("").size() + sequence.vectors.size() + sequence.scores.size() +
          kBytesInItem * (cells + sequence.features.items.size());
 }
 

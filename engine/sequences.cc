@@ -64,32 +64,29 @@ void AddLabelSet(nb::handle entry, Arena& storage, Ragged<std::string_view>& set
 
 // Straight from the array's own memory, whatever its order.
 template <class Number>
-bool ReadArray(nb::handle vectors, Sequence& sequence) {
+bool ReadArray(nb::handle rows, std::vector<float>& numbers, size_t& width) {
   nb::ndarray<const Number, nb::ndim<2>, nb::device::cpu> array;
-  if (!nb::try_cast(vectors, array, false)) return false;
-  sequence.dimension = array.shape(1);
-  sequence.vectors.reserve(array.size());
+  if (!nb::try_cast(rows, array, false)) return false;
+  width = array.shape(1);
+  numbers.reserve(array.size());
   for (size_t position = 0; position < array.shape(0); ++position) {
-    for (size_t i = 0; i < sequence.dimension; ++i)
-      sequence.vectors.push_back(static_cast<float>(array(position, i)));
+    for (size_t i = 0; i < width; ++i) numbers.push_back(static_cast<float>(array(position, i)));
   }
   return true;
 }
 
-void ReadVectors(nb::handle vectors, Sequence& sequence) {
-  if (ReadArray<float>(vectors, sequence) || ReadArray<double>(vectors, sequence)) return;
+void ReadRows(nb::handle rows, std::vector<float>& numbers, size_t& width) {
+  if (ReadArray<float>(rows, numbers, width) || ReadArray<double>(rows, numbers, width)) return;
   size_t position = 0;
-  Each(vectors, [&](nb::handle row) {
-    const size_t before = sequence.vectors.size();
-    Each(row, [&](nb::handle number) {
-      sequence.vectors.push_back(static_cast<float>(NumberOf(number)));
-    });
-    const size_t size = sequence.vectors.size() - before;
-    if (position == 0) sequence.dimension = size;
-    if (size != sequence.dimension || size == 0) {
+  Each(rows, [&](nb::handle row) {
+    const size_t before = numbers.size();
+    Each(row, [&](nb::handle number) { numbers.push_back(static_cast<float>(NumberOf(number))); });
+    const size_t size = numbers.size() - before;
+    if (position == 0) width = size;
+    if (size != width || size == 0) {
       throw nb::value_error(fmt::format("the vector at position {} has {} numbers, but the first "
                                         "has {}, and none may be empty",
-                                        position, size, sequence.dimension)
+                                        position, size, width)
                                 .c_str());
     }
     ++position;
@@ -110,6 +107,24 @@ WrittenSpan ReadSpan(nb::handle entry, Arena& storage) {
   return span;
 }
 
+// A tuple of chaintag.Phrase, which a long job gives again with each batch.
+Phrases ReadPhrases(nb::handle tuple) {
+  if (nb::len(tuple) == 0) return {};
+  if (!nb::hasattr(tuple, "compiled")) {
+    std::vector<Phrase> read;
+    Each(tuple, [&](nb::handle item) {
+      const nb::object weight = item[2];
+      read.push_back({std::string(TextOf(item[0])), std::string(TextOf(item[1])),
+                      weight.is_none() ? std::nullopt : std::optional<float>(NumberOf(weight))});
+    });
+    const absl::StatusOr<Phrases> phrases = Phrases::Create(std::move(read));
+    Raise(phrases.status());
+    tuple.attr("compiled") = nb::capsule(
+        new Phrases(*phrases), [](void* own) noexcept { delete static_cast<Phrases*>(own); });
+  }
+  return *static_cast<const Phrases*>(nb::cast<nb::capsule>(tuple.attr("compiled")).data());
+}
+
 }  // namespace
 
 void SequenceReader::Read(nb::handle input, Sequence& sequence) {
@@ -125,7 +140,11 @@ void SequenceReader::Read(nb::handle input, Sequence& sequence) {
   has_input |=
       read(tokens_, [&](nb::handle tokens) { AddStrings(tokens, storage, sequence.columns[0]); });
   has_input |= read(features_, [&](nb::handle positions) { ReadFeatures(positions, sequence); });
-  has_input |= read(vectors_, [&](nb::handle vectors) { ReadVectors(vectors, sequence); });
+  has_input |= read(vectors_, [&](nb::handle vectors) {
+    ReadRows(vectors, sequence.vectors, sequence.dimension);
+  });
+  has_input |= read(
+      scores_, [&](nb::handle scores) { ReadRows(scores, sequence.scores, sequence.score_width); });
   if (!has_input) throw nb::value_error("a sequence needs text, tokens, features or vectors");
   read(columns_, [&](nb::handle columns) {
     Each(columns,
@@ -211,6 +230,8 @@ Options ReadOptions(nb::handle options) {
     } else if constexpr (std::is_same_v<T, LabelBias>) {
       Each(value,
            [&](nb::handle label) { option.emplace_back(TextOf(label), NumberOf(value[label])); });
+    } else if constexpr (std::is_same_v<T, Phrases>) {
+      option = ReadPhrases(value);
     } else if (!nb::try_cast(value, option)) {
       Expected(fmt::format("a number of 0 or more for {}", name), value);
     }

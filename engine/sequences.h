@@ -26,6 +26,7 @@ class SequenceReader {
   const nb::str columns_{"columns"};
   const nb::str features_{"features"};
   const nb::str vectors_{"vectors"};
+  const nb::str scores_{"scores"};
   const nb::str labels_{"labels"};
   const nb::str allowed_{"allowed"};
   const nb::object mapping_ = nb::module_::import_("collections.abc").attr("Mapping");

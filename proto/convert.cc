@@ -39,6 +39,8 @@ void ToProto(const Sequence& sequence, v1::Sequence& message) {
       out.clear_values();
   }
   message.mutable_vectors()->Add(sequence.vectors.begin(), sequence.vectors.end());
+  message.mutable_scores()->Add(sequence.scores.begin(), sequence.scores.end());
+  message.set_score_width(sequence.score_width);
   message.set_dimension(sequence.dimension);
   // Partial labels cannot be scored, so they are left out.
   size_t count = 0;
@@ -67,6 +69,12 @@ absl::Status FromProto(const v1::Options& message, Options& options) {
     });
   }
   for (const auto& entry : message.bias()) options.bias.emplace_back(entry.first, entry.second);
+  if (message.phrases().empty()) return absl::OkStatus();
+  std::vector<Phrase> phrases;
+  for (const v1::Phrase& phrase : message.phrases())
+    phrases.push_back({phrase.text(), phrase.type(),
+                       phrase.has_weight() ? std::optional(phrase.weight()) : std::nullopt});
+  CHAINTAG_ASSIGN(options.phrases, Phrases::Create(std::move(phrases)));
   return absl::OkStatus();
 }
 
@@ -82,6 +90,12 @@ void ToProto(const Options& options, v1::Options& message) {
     if constexpr (std::is_same_v<T, uint32_t>) fields.SetUInt32(&message, field, option);
   });
   for (const auto& [label, amount] : options.bias) (*message.mutable_bias())[label] += amount;
+  for (const Phrase& phrase : options.phrases.all()) {
+    v1::Phrase& out = *message.add_phrases();
+    out.set_text(phrase.text);
+    out.set_type(phrase.type);
+    if (phrase.weight) out.set_weight(*phrase.weight);
+  }
 }
 
 absl::StatusOr<ModelInfo> FromProto(const v1::Model& message) {

@@ -41,6 +41,13 @@ class SequenceReader {
         case OneFloat(Fields::kVectorsFieldNumber):
           AddFloats(message, sequence_.vectors);
           break;
+        case Bytes(Fields::kScoresFieldNumber):
+        case OneFloat(Fields::kScoresFieldNumber):
+          AddFloats(message, sequence_.scores);
+          break;
+        case Varint(Fields::kScoreWidthFieldNumber):
+          sequence_.score_width = message.get_uint32();
+          break;
         case Varint(Fields::kDimensionFieldNumber):
           sequence_.dimension = message.get_uint32();
           break;
@@ -227,7 +234,9 @@ absl::Status ReadWireRequest(std::string_view message, size_t max_sequences, Wir
   }
   if (count > max_sequences) return TooManySequences(count, max_sequences);
   if (options.size() > kMostOptionBytes)
-    return Invalid("the options are past the limit of {} bytes", kMostOptionBytes);
+    return Invalid(
+        "the options are past the limit of {} bytes. Many phrases are best stored in the model",
+        kMostOptionBytes);
   if (options.empty()) return absl::OkStatus();
   v1::Options parsed;
   return parsed.ParseFromString(options) ? FromProto(parsed, request.options) : malformed();

@@ -58,6 +58,14 @@ struct ImportCommand {
   absl::Status Run() const;
 };
 
+struct PhrasesCommand {
+  std::string phrases;
+  std::string model;
+  std::string output;
+
+  absl::Status Run() const;
+};
+
 struct ExportCommand {
   std::string model;
   std::string format;

@@ -93,6 +93,7 @@ int Main(int argc, char** argv) {
   AddEnum<Decoding>(eval_line, "--decoding", eval.options.decoding, "By default, viterbi");
   AddBiasFlag(eval_line, "Add to a label's score at every position",
               [&eval](LabelBias bias) { eval.options.bias = std::move(bias); });
+  AddPhraseFlags(eval_line, eval.options);
   AddThreadsFlag(eval_line, eval.threads);
   AddDataFlags(eval_line, eval.reading);
   AddPartialLabelFlags(eval_line, eval.reading);
@@ -147,6 +148,17 @@ int Main(int argc, char** argv) {
   import_line.add_option("-m,--model", import.model, "The .ctag file to write")->required();
   AddImportFlags(import_line, import.options);
   runs(import_line, import);
+
+  PhrasesCommand phrases;
+  CLI::App& phrases_line = AddCommand(
+      app, "store-phrases", "Copy a model, with a user dictionary in place of any that it has",
+      "chaintag store-phrases words.txt --model seg.ctag --output seg2.ctag");
+  phrases_line.add_option("FILE", phrases.phrases, "The phrases")->required();
+  AddModelToRead(phrases_line, phrases.model, false);
+  phrases_line
+      .add_option("-o,--output", phrases.output, "The .ctag file to write, which may be the same")
+      ->required();
+  runs(phrases_line, phrases);
 
   ExportCommand exported;
   CLI::App& export_line =

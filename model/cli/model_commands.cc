@@ -10,6 +10,7 @@
 #include "model/interop/export.h"
 #include "model/store/model_file.h"
 #include "model/tagger/explainer.h"
+#include "model/tagger/phrase_marks.h"
 #include "model/tagger/tagger.h"
 
 namespace chaintag {
@@ -63,6 +64,15 @@ absl::Status ImportCommand::Run() const {
   spdlog::info("wrote {}: {} and {}; it expects {}", model,
                Counted(imported.info.labels.size(), "label"),
                Counted(imported.weights.TrainedCount(), "weight"), imported.info.input.Describe());
+  return absl::OkStatus();
+}
+
+absl::Status PhrasesCommand::Run() const {
+  CHAINTAG_TRY(CheckReplaceable(output));
+  CHAINTAG_ASSIGN(Model loaded, ReadModel(model));
+  CHAINTAG_TRY(StorePhrases(phrases, loaded));
+  CHAINTAG_TRY(SaveModel(loaded, output));
+  spdlog::info("wrote {}: {}", output, Counted(std::ranges::count(loaded.phrases, '\n'), "phrase"));
   return absl::OkStatus();
 }
 

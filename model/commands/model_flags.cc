@@ -44,6 +44,19 @@ void AddFeatureFlags(CLI::App& app, TrainOptions& options) {
       ->needs(file);
   AddEnum<Preset>(group, "--preset", options.preset, "By default, chosen from the data")
       ->excludes(file);
+  group
+      .add_option("--dictionary", options.dictionaries,
+                  "A gazetteer or word list, or MeCab's CSV or a folder of that; may be repeated")
+      ->allow_extra_args(false);
+  group.add_option("--dictionary-encoding", options.dictionary_encoding, "By default, UTF-8");
+  group.add_option("--word-vectors", options.word_vectors,
+                   "A text file of word2vec, GloVe or fastText");
+  group
+      .add_option("--unlabelled", options.unlabelled,
+                  "Raw text, from which to learn which words are alike; may be repeated")
+      ->allow_extra_args(false);
+  group.add_option("--phrases", options.phrases,
+                   "A user dictionary for the model to keep, and to apply when it tags");
   AddTokenizerFlag(group, options.tokenizer, true, "How the model will split raw text");
   group.add_flag_function(
       "--sentences,!--no-sentences", [&options](int64_t count) { options.sentences = count > 0; },
@@ -129,6 +142,7 @@ void AddPenaltyFlags(CLI::App& app, TrainOptions& options) {
 
 void AddImportFlags(CLI::App& app, ImportOptions& options) {
   app.add_option("--encoding", options.encoding, "Of its labels and features, if not UTF-8");
+  app.add_option("--phrases", options.phrases, "A user dictionary for the model to keep");
   AddTokenizerFlag(app, options.tokenizer, false, "Let a model of one column take raw text");
   AddSchemeFlag(app, "auto adds spans and changes no label; a named scheme is also enforced",
                 [&options](std::optional<Scheme> scheme) {

@@ -56,7 +56,10 @@ Json ReportOf(const Trained& trained, const TrainingData& data, Algorithm algori
 absl::Status CheckOutputs(const TrainCommand& command) {
   CHAINTAG_TRY(CheckReplaceable(command.model));
   std::vector<std::string> inputs = command.options.data;
-  inputs.insert(inputs.end(), {command.options.dev, command.options.template_path});
+  inputs.insert(inputs.end(), {command.options.dev, command.options.template_path,
+                               command.options.word_vectors, command.options.phrases});
+  inputs.append_range(command.options.dictionaries);
+  inputs.append_range(command.options.unlabelled);
   const auto resolved = [](const std::string& path) {
     std::error_code unresolved;
     return std::filesystem::weakly_canonical(std::filesystem::absolute(path, unresolved),

@@ -5,6 +5,7 @@
 #include "model/core/system.h"
 #include "model/core/text.h"
 #include "model/corpus/data_file.h"
+#include "model/corpus/dictionary_file.h"
 
 namespace chaintag {
 
@@ -70,6 +71,20 @@ void AddBiasFlag(CLI::App& app, const std::string& help,
       ->type_name("LABEL=AMOUNT");
 }
 
+void AddPhraseFlags(CLI::App& app, Options& options) {
+  const auto read = [&options](const std::string& path) {
+    const absl::StatusOr<Phrases> phrases = ReadPhrases(path);
+    if (!phrases.ok()) throw CLI::RuntimeError(Finish(phrases.status()));
+    options.phrases = *phrases;
+  };
+  app.add_option_function<std::string>(
+      "--phrases", read,
+      "A user dictionary: on each line a word, or a text, a tab and the type of its span");
+  app.add_flag_callback(
+      "--no-stored-phrases", [&options] { options.stored_phrases = false; },
+      "Leave out those that the model keeps");
+}
+
 void AddOptionFlags(CLI::App& app, Options& options) {
   CLI::App& group = *app.add_option_group(
       "Answers", "All but --confidence and --sentences make the output JSONL");
@@ -99,6 +114,7 @@ void AddOptionFlags(CLI::App& app, Options& options) {
                     "The likeliest path (the default), or the likeliest label at each position");
   AddBiasFlag(app, "Add to a label's score at every position; may be repeated",
               [&options](LabelBias bias) { options.bias = std::move(bias); });
+  AddPhraseFlags(app, options);
 }
 
 void AddOutputFlag(CLI::App& app, std::string& output) {
@@ -144,6 +160,8 @@ int RunProgram(CLI::App& app, int argc, char** argv, const std::function<int()>&
   try {
     app.parse(argc, argv);
     return run();
+  } catch (const CLI::RuntimeError& error) {
+    return error.get_exit_code();
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitWrongCall;
   } catch (const std::bad_alloc&) {

@@ -24,6 +24,7 @@ CLI::Option* AddEnum(CLI::App& app, const std::string& flag, Target& target,
 CLI::Validator Between(double least, double most);
 
 void AddDataFlags(CLI::App& app, DataOptions& options);
+void AddPhraseFlags(CLI::App& app, Options& options);
 void AddOptionFlags(CLI::App& app, Options& options);
 // Leaves `output` empty for standard output.
 void AddOutputFlag(CLI::App& app, std::string& output);

@@ -23,6 +23,12 @@ absl::StatusOr<std::unique_ptr<Transcoder>> Transcoder::Create(const std::string
   return transcoder;
 }
 
+void Transcoder::ReplaceFaults() {
+  UErrorCode error = U_ZERO_ERROR;
+  ucnv_setToUCallBack(from_.getAlias(), UCNV_TO_U_CALLBACK_SUBSTITUTE, nullptr, nullptr, nullptr,
+                      &error);
+}
+
 bool Transcoder::Convert(std::string_view bytes, bool last, std::string& out) {
   const char* source = bytes.empty() ? "" : bytes.data();
   const char* const source_end = source + bytes.size();

@@ -16,6 +16,9 @@ class Transcoder {
   static absl::StatusOr<std::unique_ptr<Transcoder>> Create(const std::string& from,
                                                             const std::string& to);
 
+  // From now on, bytes that do not decode become U+FFFD.
+  void ReplaceFaults();
+
   // Appends to `out`. Returns false at the first character that cannot be converted, having
   // appended what came before it. After that, or after the `last` bytes, a new stream begins.
   bool Convert(std::string_view bytes, bool last, std::string& out);

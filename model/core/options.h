@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/core/names.h"
+#include "model/core/phrases.h"
 
 namespace chaintag {
 
@@ -44,7 +45,9 @@ struct Options {
   uint32_t nbest = 0;
   Selection marginal_selection = {};
   Selection edge_selection = {};
-  LabelBias bias = {};  // On top of the model's own.
+  LabelBias bias = {};   // On top of the model's own.
+  Phrases phrases = {};  // The same.
+  bool stored_phrases = true;
 };
 
 // The options of a request. Calls visit(name, member, help) on each, with the name that it has in
@@ -70,6 +73,8 @@ void EachOption(MaybeConstOptions& options, const Visit& visit) {
   visit("edge_threshold", options.edge_selection.threshold, "");
   visit("edge_top_k", options.edge_selection.top_k, "");
   visit("bias", options.bias, "");
+  visit("phrases", options.phrases, "");
+  visit("stored_phrases", options.stored_phrases, "");
 }
 
 }  // namespace chaintag

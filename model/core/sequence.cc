@@ -40,10 +40,13 @@ void Sequence::Clear() {
   weight = 1;
   storage.Clear();
   spans.reset();
+  scores.clear();
+  score_width = 0;
 }
 
 Sequence Sequence::View() const {
-  return {text, columns, features, vectors, dimension, labels, allowed, weight, {}, spans};
+  return {text,    columns, features, vectors, dimension, labels,
+          allowed, weight,  {},       spans,   scores,    score_width};
 }
 
 Sequence Sequence::Clone() const {

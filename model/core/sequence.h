@@ -44,6 +44,10 @@ struct Sequence {
   Arena storage;
   // In training, in place of `labels`: the spans of `text`, in code points.
   std::optional<std::vector<WrittenSpan>> spans = {};
+  // Added to the model's own: a number for each of its labels in order, at one position after
+  // another.
+  std::vector<float> scores = {};
+  size_t score_width = 0;  // How many a position has, if that is known.
 
   // Empties every part and keeps its memory. The columns stay, with no cells.
   void Clear();

@@ -53,7 +53,7 @@ class SequenceReader {
       if (!is_known && keys_ == nullptr) {
         return absl::NotFoundError(
             fmt::format("a sequence has no field {}; it has id, text, tokens, columns, features, "
-                        "vectors, labels, allowed and weight",
+                        "vectors, scores, labels, allowed and weight",
                         Quoted(key)));
       }
       if (name != key || !is_known) EchoUnlessOurs(key, value);
@@ -64,7 +64,8 @@ class SequenceReader {
       CHAINTAG_TRY(At(name == key ? name : Quoted(key), (this->*member->second)(value)));
     }
     const auto is_input = [](std::string_view key) {
-      return key == "text" || key == "tokens" || key == "features" || key == "vectors";
+      return key == "text" || key == "tokens" || key == "features" || key == "vectors" ||
+             key == "scores";
     };
     if (std::ranges::any_of(seen, is_input)) return absl::OkStatus();
     const std::optional<std::string_view> nested =
@@ -87,6 +88,8 @@ class SequenceReader {
     }
     if (key == keys_->labels) return HoldsSpans(value) ? "" : "labels";
     if (key == keys_->text) return "text";
+    // Other tools have scores of their own, for a whole text or a number a token.
+    if (key == "scores" && !value.at(0).is_array()) return "";
     const bool is_replaced = (key == "labels" && keys_->labels != key) ||
                              (key == "text" && keys_->text != key) ||
                              (key == "tokens" && keys_->tokens != key);
@@ -195,26 +198,33 @@ class SequenceReader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadVectors(JsonValue json) {
-    CHAINTAG_ASSIGN(const JsonArray vectors, As<JsonArray>(json, "a list of vectors"));
+  static absl::Status ReadRows(JsonValue json, std::vector<float>& numbers, size_t& width) {
+    CHAINTAG_ASSIGN(const JsonArray rows,
+                    As<JsonArray>(json, "a list of numbers for each position"));
     size_t position = 0;
-    for (const JsonValue item : vectors) {
-      CHAINTAG_ASSIGN(const JsonArray vector, As<JsonArray>(item, "a list of numbers"));
-      for (const JsonValue element : vector) {
+    for (const JsonValue item : rows) {
+      CHAINTAG_ASSIGN(const JsonArray row, As<JsonArray>(item, "a list of numbers"));
+      for (const JsonValue element : row) {
         double number = 0;
         if (element.get(number) != simdjson::SUCCESS)
           return As<double>(element, "a number").status();
-        sequence_.vectors.push_back(Narrow(number));
+        numbers.push_back(Narrow(number));
       }
-      if (position == 0) sequence_.dimension = vector.size();
-      if (vector.size() == 0) return Invalid("the one at position {} is empty", position);
-      if (vector.size() != sequence_.dimension) {
+      if (position == 0) width = row.size();
+      if (row.size() == 0) return Invalid("the one at position {} is empty", position);
+      if (row.size() != width)
         return Invalid("the one at position {} has {}, but the first has {}", position,
-                       Counted(vector.size(), "number"), sequence_.dimension);
-      }
+                       Counted(row.size(), "number"), width);
       ++position;
     }
     return absl::OkStatus();
+  }
+
+  absl::Status ReadVectors(JsonValue json) {
+    return ReadRows(json, sequence_.vectors, sequence_.dimension);
+  }
+  absl::Status ReadScores(JsonValue json) {
+    return ReadRows(json, sequence_.scores, sequence_.score_width);
   }
 
   // Each entry is null, a label, or a list of labels.
@@ -251,11 +261,12 @@ class SequenceReader {
   }
 
   using Member = std::pair<std::string_view, absl::Status (SequenceReader::*)(JsonValue)>;
-  static constexpr std::array<Member, 8> kMembers{{{"text", &SequenceReader::ReadText},
+  static constexpr std::array<Member, 9> kMembers{{{"text", &SequenceReader::ReadText},
                                                    {"tokens", &SequenceReader::ReadTokens},
                                                    {"columns", &SequenceReader::ReadColumns},
                                                    {"features", &SequenceReader::ReadFeatures},
                                                    {"vectors", &SequenceReader::ReadVectors},
+                                                   {"scores", &SequenceReader::ReadScores},
                                                    {"labels", &SequenceReader::ReadLabels},
                                                    {"allowed", &SequenceReader::ReadAllowed},
                                                    {"weight", &SequenceReader::ReadWeight}}};
@@ -302,6 +313,31 @@ absl::Status Assign(JsonValue json, LabelBias& bias) {
   CHAINTAG_ASSIGN(const JsonObject object, As<JsonObject>(json, "an object of labels and numbers"));
   for (const auto [label, amount] : object)
     CHAINTAG_TRY(Assign(amount, bias.emplace_back(label, 0).second));
+  return absl::OkStatus();
+}
+
+// Each is a text, or an object with text and perhaps type and weight.
+absl::Status Assign(JsonValue json, Phrases& phrases) {
+  CHAINTAG_ASSIGN(const JsonArray items, As<JsonArray>(json, "a list of phrases"));
+  std::vector<Phrase> read;
+  for (const JsonValue item : items) {
+    Phrase& phrase = read.emplace_back();
+    if (item.is_string()) {
+      CHAINTAG_TRY(Assign(item, phrase.text));
+      continue;
+    }
+    CHAINTAG_ASSIGN(const JsonObject object,
+                    As<JsonObject>(item, R"(a text, or {"text": ..., "type": ...})"));
+    for (const auto [key, value] : object) {
+      if (key != "text" && key != "type" && key != "weight")
+        return Invalid("a phrase has no field {}; it has text, type and weight", Quoted(key));
+      if (value.is_null()) continue;
+      CHAINTAG_TRY(At(key, key == "weight"
+                               ? Assign(value, phrase.weight.emplace())
+                               : Assign(value, key == "text" ? phrase.text : phrase.type)));
+    }
+  }
+  CHAINTAG_ASSIGN(phrases, Phrases::Create(std::move(read)));
   return absl::OkStatus();
 }
 

@@ -118,14 +118,36 @@ absl::StatusOr<bool> TextReader::ReadMore(std::string& text) {
   return true;
 }
 
-absl::StatusOr<std::string> ReadTextFile(const std::string& path, const std::string& encoding) {
-  CHAINTAG_ASSIGN(TextReader reader, TextReader::Open(path, encoding, "Save it as UTF-8"));
+absl::Status TextReader::ForEachPart(
+    size_t bytes, absl::FunctionRef<absl::Status(std::string_view, size_t)> use) {
+  constexpr size_t kLongestLine = size_t{256} << 20;
+  std::string text;
+  size_t first_line = line_;
+  for (bool more = true; more;) {
+    CHAINTAG_ASSIGN(more, ReadMore(text));
+    if (text.size() > bytes + kLongestLine)
+      return At(name(), line_,
+                TooLarge("a line goes on past the limit of {} MiB", kLongestLine >> 20));
+    if (line_ == first_line || (more && text.size() < bytes)) continue;
+    const size_t end = text.rfind('\n') + 1;
+    CHAINTAG_TRY(use(std::string_view(text).substr(0, end), std::exchange(first_line, line_)));
+    text.erase(0, end);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> TextReader::ReadAll() {
   std::string text;
   for (bool more = true; more;) {
-    CHAINTAG_ASSIGN(more, reader.ReadMore(text));
-    if (text.size() > kMaxWholeFileBytes) return TooLargeAFile(path);
+    CHAINTAG_ASSIGN(more, ReadMore(text));
+    if (text.size() > kMaxWholeFileBytes) return TooLargeAFile(name());
   }
   return text;
+}
+
+absl::StatusOr<std::string> ReadTextFile(const std::string& path, const std::string& encoding) {
+  CHAINTAG_ASSIGN(TextReader reader, TextReader::Open(path, encoding, "Save it as UTF-8"));
+  return reader.ReadAll();
 }
 
 }  // namespace chaintag

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <memory>
 #include <string>
 
@@ -15,6 +17,15 @@ class TextReader {
   static absl::StatusOr<TextReader> Open(const std::string& path, const std::string& encoding,
                                          std::string_view advice);
 
+  // For a large published list, in which a few words may be cut short: bytes that do not decode
+  // become U+FFFD.
+  void ReplaceFaults() { transcoder_->ReplaceFaults(); }
+
+  // Calls `use` with whole lines, of at least so many bytes but for the last, and their first line.
+  absl::Status ForEachPart(size_t bytes,
+                           absl::FunctionRef<absl::Status(std::string_view, size_t)> use);
+
+  absl::StatusOr<std::string> ReadAll();
   // Appends some more text, and returns false if there was none left.
   absl::StatusOr<bool> ReadMore(std::string& text);
 

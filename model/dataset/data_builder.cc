@@ -10,8 +10,10 @@
 #include "model/dataset/feature_choice.h"
 #include "model/dataset/learned_lists.h"
 #include "model/dataset/list_files.h"
+#include "model/dataset/outside_knowledge.h"
 #include "model/dataset/scheme_choice.h"
 #include "model/scoring/scorer.h"
+#include "model/tagger/phrase_marks.h"
 
 namespace chaintag {
 namespace {
@@ -71,11 +73,14 @@ void FitStandardization(const Examples& examples, size_t dimension, Weights& wei
       }
     }
   }
+  // Many dimensions, each as strong as a feature that is always there, would overfit.
+  constexpr double kFewDimensions = 64;
+  const double deviation = std::min(1.0, kFewDimensions / static_cast<double>(dimension));
   std::vector<float> scale(dimension);
   for (size_t i = 0; i < dimension; ++i) {
-    scale[i] = squares[i] > 0
-                   ? static_cast<float>(std::min<double>(kMaxValue, std::sqrt(count / squares[i])))
-                   : 0;
+    scale[i] = squares[i] > 0 ? static_cast<float>(std::min<double>(
+                                    kMaxValue, deviation * std::sqrt(count / squares[i])))
+                              : 0;
   }
   weights.vector_mean = Array<float>(std::vector<float>(mean.begin(), mean.end()));
   weights.vector_scale = Array<float>(std::move(scale));
@@ -85,6 +90,7 @@ void FitStandardization(const Examples& examples, size_t dimension, Weights& wei
 
 absl::Status DataBuilder::Begin() {
   CHAINTAG_ASSIGN(template_columns_, ReadTemplate(options_, data_.model.features));
+  if (init_ != nullptr) data_.model.features.vectors = init_->features.vectors;
   const DataOptions& reading = options_.reading;
   const InputSpec earlier = init_ != nullptr ? init_->info.input : InputSpec();
   info_.input.label_column =
@@ -99,6 +105,7 @@ absl::Status DataBuilder::Begin() {
 absl::Status DataBuilder::Add(const Record& record, const std::string& file) {
   const Sequence& sequence = record.sequence;
   CHAINTAG_ASSIGN(const size_t length, sequence.CheckedLength());
+  if (!sequence.scores.empty()) return Invalid("scores are for tagging; training cannot use them");
   if (length == 0) return absl::OkStatus();
   CHAINTAG_TRY(CheckParts(sequence));
   const size_t index = examples_.size();
@@ -128,7 +135,8 @@ absl::Status DataBuilder::Describe() {
   return DescribeInput(held_, options_, init_, info_.input);
 }
 
-absl::Status DataBuilder::EndTraining(std::optional<Scheme> scheme) {
+absl::Status DataBuilder::EndTraining(std::optional<Scheme> scheme,
+                                      const CompiledSplitting* splitting) {
   const std::string source =
       options_.data.empty() ? "sequences" : fmt::to_string(fmt::join(options_.data, ", "));
   if (examples_.size() == 0) return Invalid("{}: no tokens", source);
@@ -138,8 +146,10 @@ absl::Status DataBuilder::EndTraining(std::optional<Scheme> scheme) {
       examples_[examples_.size() - 1].first + examples_[examples_.size() - 1].length;
   CHAINTAG_TRY(ChooseScheme(examples_, scheme, init_ != nullptr ? &init_->info : nullptr,
                             options_.log, info_));
+  if (init_ != nullptr) data_.model.phrases = init_->phrases;
+  if (!options_.phrases.empty()) CHAINTAG_TRY(StorePhrases(options_.phrases, data_.model));
   data_.folds = Folds::Assign(examples_, held_);
-  if (!filler_) CHAINTAG_TRY(Settle(true));
+  if (!filler_) CHAINTAG_TRY(Settle(true, splitting));
 
   Weights& weights = data_.model.weights;
   if (init_ != nullptr) {
@@ -182,12 +192,17 @@ absl::Status DataBuilder::CheckParts(const Sequence& sequence) {
 }
 
 // Chooses the features and extracts what is held, unless they must wait for the last labels.
-absl::Status DataBuilder::Settle(bool has_all_labels) {
+absl::Status DataBuilder::Settle(bool has_all_labels, const CompiledSplitting* splitting) {
   FeatureSpec& spec = data_.model.features;
   CHAINTAG_TRY(Describe());
   if (!awaits_labels_) {
     data_.preset = ChoosePreset(held_, info_.input, options_, init_);
     CHAINTAG_TRY(ChooseFeatures(options_, init_, data_));
+  }
+  if (options_.HasOutsideKnowledge()) {
+    awaits_labels_ = !has_all_labels;
+    if (awaits_labels_) return absl::OkStatus();
+    CHAINTAG_TRY(AddOutsideKnowledge(options_, held_, splitting, data_));
   }
   Template& lines = data_.lines;
   const Scheme scheme = has_all_labels ? info_.labels.scheme()

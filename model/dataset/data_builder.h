@@ -5,6 +5,8 @@
 
 namespace chaintag {
 
+struct CompiledSplitting;
+
 // Turns labelled sequences, with no raw text, into a job's examples. They are held as text only
 // until the features are settled: for a sample, or to the end if the features may take lists from
 // the data. What it is given must outlive it.
@@ -16,7 +18,9 @@ class DataBuilder {
   // one, and Finish.
   absl::Status Begin();
   absl::Status Add(const Record& record, const std::string& file);
-  absl::Status EndTraining(std::optional<Scheme> scheme);
+  // `splitting` is the model's, or null if it takes no raw text.
+  absl::Status EndTraining(std::optional<Scheme> scheme,
+                           const CompiledSplitting* splitting = nullptr);
   TrainingData Finish() &&;
 
   // Lets the held sequences go as soon as it can, if it is called after each Add.
@@ -35,7 +39,7 @@ class DataBuilder {
 
  private:
   absl::Status CheckParts(const Sequence& sequence);
-  absl::Status Settle(bool has_all_labels);
+  absl::Status Settle(bool has_all_labels, const CompiledSplitting* splitting = nullptr);
 
   const DatasetOptions& options_;
   const Model* init_;

@@ -36,11 +36,21 @@ struct DatasetOptions {
   std::optional<Scheme> scheme;
   size_t min_count = 1;
 
+  // Files of knowledge from outside the data, which the model keeps.
+  std::vector<std::string> dictionaries;
+  std::string dictionary_encoding = "UTF-8";
+  std::string word_vectors;
+  std::vector<std::string> unlabelled;
+  std::string phrases;
+
   bool cross_validates = false;
   size_t threads = 1;
   size_t max_memory = 0;  // In bytes; 0 for all that there is.
   Log log;
 
+  bool HasOutsideKnowledge() const {
+    return !dictionaries.empty() || !word_vectors.empty() || !unlabelled.empty();
+  }
   bool HasDev() const { return !dev.empty() || !dev_sequences.empty(); }
 };
 

@@ -22,8 +22,10 @@ void Learn(ExampleKeys::Words& words, ExampleKeys::NewWords& made) {
   made.digests.assign(count, 0);
   for (uint32_t index = 0; const Key& key : made.keys.keys) {
     const uint32_t word = key.place / width;
-    made.occurrences.items[ends[word]++] = {index++, static_cast<int32_t>(key.place % width), 1};
-    made.digests[word] = WordKey{made.digests[word], key.hash}.Spread();
+    made.occurrences.items[ends[word]++] = {index++, static_cast<int32_t>(key.place % width),
+                                            key.value};
+    made.digests[word] =
+        WordKey{made.digests[word], key.hash + std::bit_cast<uint32_t>(key.value)}.Spread();
   }
 }
 

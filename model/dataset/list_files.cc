@@ -3,40 +3,18 @@
 #include <filesystem>
 
 #include "model/core/text.h"
+#include "model/corpus/dictionary_file.h"
 #include "model/corpus/text_reader.h"
 #include "model/features/attributes.h"
 
 namespace chaintag {
 namespace {
 
-// The entry and the tag of "entry count tag" or "entry count", as jieba's dictionary has them.
-std::optional<std::pair<std::string_view, std::string_view>> SplitCounted(std::string_view line) {
-  const char separator = line.contains('\t') ? '\t' : ' ';
-  const std::string_view entry = TakeUntil(line, separator);
-  const bool has_count = ParseNumber<uint64_t>(TakeUntil(line, separator)).has_value();
-  // After a tab, a number alone is the entry's value.
-  if (!has_count || line.contains(separator) || (separator == '\t' && line.empty()))
-    return std::nullopt;
-  return std::pair(entry, line);
-}
-
-bool IsCounted(std::string_view content) {
-  size_t lines = 0;
-  size_t counted = 0;
-  while (!content.empty()) {
-    const std::string_view line = Trim(TakeUntil(content, '\n'));
-    lines += line.empty() ? 0 : 1;
-    counted += SplitCounted(line) ? 1 : 0;
-  }
-  return counted > 1 && 10 * counted >= 9 * lines;
-}
-
 std::string WithoutCounts(std::string_view content) {
   std::string list;
   while (!content.empty()) {
-    const std::string_view line = Trim(TakeUntil(content, '\n'));
-    const auto [entry, tag] = SplitCounted(line).value_or(std::pair(line, std::string_view()));
-    list.append(entry).append(tag.empty() ? "" : "\t").append(tag) += '\n';
+    const Phrase entry = ParseEntry(Trim(TakeUntil(content, '\n')), true);
+    list.append(entry.text).append(entry.type.empty() ? "" : "\t").append(entry.type) += '\n';
   }
   return list;
 }
@@ -63,9 +41,11 @@ bool IsMap(const Template& lines, const std::string& name) {
   return is_map;
 }
 
-// `before` is the macro up to the step that reads the list.
-absl::StatusOr<bool> Matches(const std::string& name, const Macro& before, const FeatureSpec& spec,
-                             Tokenizer tokenizer, std::span<const Sequence> sample) {
+}  // namespace
+
+absl::StatusOr<size_t> CountMatches(const std::string& name, const Macro& before,
+                                    const FeatureSpec& spec, Tokenizer tokenizer,
+                                    std::span<const Sequence> sample) {
   Attributes attributes;
   CHAINTAG_ASSIGN(const size_t id, attributes.Add(before, spec, tokenizer));
   const auto describe = [&](std::string_view token) {
@@ -74,20 +54,18 @@ absl::StatusOr<bool> Matches(const std::string& name, const Macro& before, const
   CHAINTAG_ASSIGN(const WordList list,
                   WordList::Parse(spec.lists.at(name), name, tokenizer, describe));
   WordList::Matches matches;
+  size_t count = 0;
   for (const Sequence& sequence : sample) {
     std::vector<TextHash> tokens;
     std::vector<TextHash> openings;
     for (const std::string_view cell : sequence.columns[before.column])
       openings.push_back(list.OpeningOf(tokens.emplace_back(describe(cell))));
     list.FindAll(tokens, openings.data(), matches);
-    for (size_t position = 0; position < tokens.size(); ++position) {
-      if (WordList::KindOf(matches.longest[position].starts) != 0) return true;
-    }
+    for (size_t position = 0; position < tokens.size(); ++position)
+      count += WordList::KindOf(matches.longest[position].starts) != 0 ? 1 : 0;
   }
-  return false;
+  return count;
 }
-
-}  // namespace
 
 absl::Status ReadListFiles(const Template& lines, const Log& log, FeatureSpec& spec) {
   const std::map<std::string, Macro> counted = lines.CountedMacros();
@@ -133,8 +111,8 @@ absl::Status WarnOfUnmatchedLists(const Template& lines, const FeatureSpec& spec
           name, Macro{.column = macro.column, .steps = std::move(macro.steps), .following = {}});
   });
   for (const auto& [name, before] : readers) {
-    CHAINTAG_ASSIGN(const bool matches, Matches(name, before, spec, tokenizer, sample));
-    if (!matches) {
+    CHAINTAG_ASSIGN(const size_t matches, CountMatches(name, before, spec, tokenizer, sample));
+    if (matches == 0) {
       log.Warn(
           "the list {} matches nothing in the first {}. A line of it is an entry, then perhaps a "
           "tab and its value",

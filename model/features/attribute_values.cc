@@ -19,8 +19,25 @@ void AddNgrams(std::string_view text, size_t size, uint32_t place, AttributeValu
     values.texts.push_back(
         text.substr(boundaries[first], boundaries[first + size] - boundaries[first]));
     values.hashes.push_back(HashText(values.texts.back()));
-    values.ngram_places.push_back(place);
+    values.places.push_back(place);
   }
+}
+
+// A word that has no vector, even in lower case, has the last choice in its place.
+void AddVector(const Attribute& attribute, std::string_view word, uint32_t place,
+               AttributeValues& values, std::string& scratch) {
+  const int8_t* row = attribute.vectors.Find(word);
+  scratch.clear();
+  if (row == nullptr) row = attribute.vectors.Find(attribute.function(word, scratch));
+  const size_t first = row != nullptr ? 0 : attribute.count;
+  const size_t count = row != nullptr ? attribute.count : 1;
+  values.hashes.append_range(std::span(attribute.choice_hashes).subspan(first, count));
+  values.texts.append_range(std::span(attribute.choices).subspan(first, count));
+  values.places.insert(values.places.end(), count, place);
+  values.numbers.insert(values.numbers.end(), count, 1);
+  float* const numbers = std::span(values.numbers).last(count).data();
+  for (size_t i = 0; row != nullptr && i < count; ++i)
+    numbers[i] = static_cast<float>(row[i]) * attribute.vectors.scales[i];
 }
 
 }  // namespace
@@ -28,9 +45,10 @@ void AddNgrams(std::string_view text, size_t size, uint32_t place, AttributeValu
 void Attributes::Prepare(size_t id, size_t places, bool with_texts,
                          AttributeScratch& scratch) const {
   AttributeValues& values = scratch.values[id];
-  if (attributes_[id].derivation == Derivation::kNgrams) {
-    values.ngram_places.clear();
+  if (attributes_[id].HasManyValues()) {
+    values.places.clear();
     values.texts.clear();
+    values.numbers.clear();
     return values.hashes.clear();
   }
   Scratch(values.hashes, places);
@@ -40,7 +58,7 @@ void Attributes::Prepare(size_t id, size_t places, bool with_texts,
 
 void Attributes::Pad(size_t id, Extent extent, bool with_texts, AttributeScratch& scratch) const {
   const Attribute& attribute = attributes_[id];
-  if (attribute.derivation == Derivation::kNgrams) return;
+  if (attribute.HasManyValues()) return;
   const auto pad = [&](auto& values, const auto& padding) {
     for (size_t i = 0, middle = padding.size() / 2; i < margin_; ++i) {
       values[extent.first - 1 - i] = padding[middle - 1 - i];
@@ -67,6 +85,10 @@ absl::Status Attributes::Fill(size_t id, std::span<const std::string_view> cells
     std::string_view text;
     if (attribute.derivation == Derivation::kNgrams) {
       AddNgrams(input, attribute.count, place, values, scratch.boundaries);
+      continue;
+    }
+    if (attribute.derivation == Derivation::kVector) {
+      AddVector(attribute, input, place, values, scratch.step_output);
       continue;
     }
     if (attribute.derivation == Derivation::kOpening) {

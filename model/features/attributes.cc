@@ -21,6 +21,20 @@ absl::Status CheckTakesSteps(const Attribute& attribute) {
   return Invalid("{} must be the last step of an %x macro", attribute.step.name);
 }
 
+absl::Status UseVectors(const FeatureSpec& spec, Attribute& attribute) {
+  attribute.vectors = spec.vectors;
+  if (attribute.vectors.dimension() == 0) return Invalid("vector needs --word-vectors");
+  CHAINTAG_TRY(attribute.vectors.Validate());
+  const size_t wanted = ParseNumber<size_t>(attribute.step.argument).value_or(0);
+  if (wanted == 0) return Invalid("vector needs a number of dimensions, as in |vector 16");
+  attribute.count = static_cast<int>(std::min(wanted, attribute.vectors.dimension()));
+  for (int index = 0; index <= attribute.count; ++index)
+    attribute.choice_hashes.push_back(HashText(
+        attribute.choices.emplace_back(index < attribute.count ? fmt::to_string(index) : "none")));
+  CHAINTAG_ASSIGN(attribute.function, CompileTextStep({"lower", ""}));
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<size_t> Attributes::Add(const Macro& macro, const FeatureSpec& spec,
@@ -41,7 +55,7 @@ absl::StatusOr<size_t> Attributes::Add(const Macro& macro, const FeatureSpec& sp
     CHAINTAG_TRY(CheckTakesSteps(attributes_[id]));
     id = AddDerived(id, Derivation::kNumber, {"%n", ""});
   }
-  if (!macro.absolute || attributes_[id].derivation == Derivation::kNgrams) return id;
+  if (!macro.absolute || attributes_[id].HasManyValues()) return id;
   id = AddDerived(id, Derivation::kAbsolute, {"@", fmt::to_string(macro.offset)});
   attributes_[id].count = macro.offset;
   // An absolute position can miss the sequence by one more than its number.
@@ -116,6 +130,8 @@ absl::StatusOr<size_t> Attributes::AddStep(size_t parent, const Step& step, cons
       counts->AppendUsualLabels(text, scratch);
       return scratch;
     };
+  } else if (kind.derivation == Derivation::kVector) {
+    CHAINTAG_TRY(UseVectors(spec, attribute));
   } else {
     constexpr int kLongest = 8;
     attribute.count = ParseNumber<int>(step.argument).value_or(0);

@@ -19,12 +19,12 @@ namespace chaintag {
 // Of a token. It bounds what an enormous one costs.
 inline constexpr size_t kMostCharactersInNgrams = 64;
 
-// An attribute's values, by place. For n-grams, they are as many as there are.
+// An attribute's values, by place. For n-grams and vectors, they are as many as there are.
 struct AttributeValues {
   Buffer<TextHash> hashes = {};
   std::vector<std::string_view> texts = {};  // Not kept where only hashes are needed.
   std::vector<float> numbers = {};
-  std::vector<uint32_t> ngram_places = {};
+  std::vector<uint32_t> places = {};  // If a place has many.
 };
 
 struct Attribute {
@@ -38,17 +38,21 @@ struct Attribute {
   bool is_long = true;  // Whether its text grows with the cell.
   TextFunction function = {};
   std::shared_ptr<const WordList> list = {};
-  int count = 0;            // The size of its n-grams, or its absolute position.
+  WordVectors vectors = {};
+  int count = 0;            // The size of its n-grams or its vectors, or its absolute position.
   size_t openings = kNone;  // The attribute that has its list's.
 
   // The values of some places before a sequence, then of as many after it.
   std::vector<std::string> padding = {};
   std::vector<TextHash> padding_hashes = {};
 
-  // Every value that a share or a list can give.
+  // Every value that a share, a list or a vector can give.
   std::vector<std::string> choices = {};
   std::vector<TextHash> choice_hashes = {};
 
+  bool HasManyValues() const {
+    return derivation == Derivation::kNgrams || derivation == Derivation::kVector;
+  }
   bool NeedsContext() const { return derivation >= Derivation::kShare; }
   // In `padding`, for a distance before the start (below 0) or after the end.
   size_t PaddingAt(ptrdiff_t distance) const {

@@ -41,12 +41,15 @@ void AddKeys(const Group& group, size_t first, size_t count, int shift, int spac
   }
 }
 
-// The same for all the n-grams of all the cells.
-void AddNgramKeys(const Group& group, int shift, int spacing, Extraction& out) {
-  const std::vector<uint32_t>& cells = out.attributes.values[group.parts[0].attribute].ngram_places;
+// The same for all the many values of all the cells.
+void AddManyKeys(const Group& group, int shift, int spacing, Extraction& out) {
+  const AttributeValues& values = out.attributes.values[group.parts[0].attribute];
+  const std::vector<uint32_t>& cells = values.places;
   AddKeys(group, 0, cells.size(), 0, 0, out);
-  for (size_t i = 0; Key& key : std::span(out.keys).last(cells.size()))
-    key.place = shift + static_cast<int>(cells[i++]) * spacing;
+  const std::span<Key> keys = std::span(out.keys).last(cells.size());
+  for (size_t i = 0; i < keys.size(); ++i)
+    keys[i].place = shift + static_cast<int>(cells[i]) * spacing;
+  for (size_t i = 0; i < values.numbers.size(); ++i) keys[i].value = values.numbers[i];
 }
 
 void AddNamedKeys(const Group& group, const InputBatch& batch, Extraction& out) {
@@ -54,7 +57,8 @@ void AddNamedKeys(const Group& group, const InputBatch& batch, Extraction& out) 
     const Ragged<NamedFeature>& features = *batch.inputs[member++].features;
     out.keys.resize(out.keys.size() + features.items.size());
     Key* key = std::span(out.keys).last(features.items.size()).data();
-    for (size_t position = 0; position < length; ++position) {
+    // A sequence of scores alone has none.
+    for (size_t position = 0; position < std::min(length, features.size()); ++position) {
       for (const auto& [name, value] : features[position]) {
         *key++ = {group.KeyOf(HashText(name)), static_cast<int>(first + position), value};
         if (out.with_texts) out.names.push_back(name);
@@ -135,13 +139,19 @@ Extractor::Appetite Extractor::AppetiteFor(bool with_words) const {
     if (!with_words && has_words_[attribute.column] && !attribute.NeedsContext()) continue;
     appetite.per_place += kValueBytes;
     if (attribute.derivation == Derivation::kNgrams) appetite.per_ngram += 2 * kValueBytes;
+    if (attribute.derivation == Derivation::kVector)
+      appetite.per_place += 2 * kValueBytes * attribute.count;
     if (attribute.derivation != Derivation::kCell && attribute.is_long) appetite.per_byte += 2;
   }
   for (const Group& group : groups_) {
     if (!with_words && group.scope == Scope::kWord) continue;
+    const Attribute* many =
+        group.has_many_values ? &attributes_[group.parts[0].attribute] : nullptr;
+    const bool is_vector = many != nullptr && many->derivation == Derivation::kVector;
     // An edge key's hit is found, and then listed by place.
-    (group.has_ngrams ? appetite.per_ngram : appetite.per_place) +=
-        kKeyBytes + (group.scope == Scope::kEdge ? sizeof(Key) + sizeof(size_t) : 0);
+    (many != nullptr && !is_vector ? appetite.per_ngram : appetite.per_place) +=
+        (is_vector ? many->count : 1) *
+        (kKeyBytes + (group.scope == Scope::kEdge ? sizeof(Key) + sizeof(size_t) : 0));
   }
   return appetite;
 }
@@ -176,8 +186,8 @@ absl::Status Extractor::Run(const InputBatch& batch, bool with_words, Extraction
       // It has no keys here.
     } else if (group.role == Group::Role::kNamed) {
       AddNamedKeys(group, batch, out);
-    } else if (group.has_ngrams) {
-      AddNgramKeys(group, -group.Anchor(), 1, out);
+    } else if (group.has_many_values) {
+      AddManyKeys(group, -group.Anchor(), 1, out);
     } else {
       // The first key's last slot is the first position.
       for (const auto [first, length] : layout.stretches)
@@ -211,8 +221,8 @@ void Extractor::AddWordKeys(const WordColumn& column, size_t count, Extraction& 
     if (group.scope == Scope::kWord && group.column == column.column) {
       const int shift = -group.Anchor() - column.first_offset;
       const auto width = static_cast<int>(column.width);
-      group.has_ngrams ? AddNgramKeys(group, shift, width, out)
-                       : AddKeys(group, 0, count, shift, width, out);
+      group.has_many_values ? AddManyKeys(group, shift, width, out)
+                            : AddKeys(group, 0, count, shift, width, out);
     }
     out.group_ends.push_back(out.keys.size());
   }
@@ -242,7 +252,7 @@ void Extractor::ExtractPadding(const WordColumn& column, Extraction& out) const 
 void Extractor::Body(const Extraction& extraction, size_t group, size_t index,
                      std::string& body) const {
   body = groups_[group].role == Group::Role::kNamed ? extraction.names[index] : "";
-  const size_t first = extraction.is_of_words || groups_[group].has_ngrams
+  const size_t first = extraction.is_of_words || groups_[group].has_many_values
                            ? index - groups_[group].Anchor()
                            : extraction.KeysOf(group)[index].place;
   for (const GroupPart& part : groups_[group].parts)

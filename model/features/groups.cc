@@ -41,10 +41,11 @@ absl::StatusOr<Group> GroupOfOne(const TemplateLine& line, const FeatureSpec& sp
                          : "");
     }
     CHAINTAG_ASSIGN(const size_t attribute, attributes.Add(macro, spec, input.tokenizer));
-    group.has_ngrams = attributes[attribute].derivation == Derivation::kNgrams;
-    if (group.has_ngrams && (line.macros.size() > 1 || macro.absolute)) {
+    group.has_many_values = attributes[attribute].HasManyValues();
+    if (group.has_many_values && (line.macros.size() > 1 || macro.absolute)) {
       return Invalid(
-          "ngrams makes many features, so its macro must be the only one in the line, with no @");
+          "{} makes many features, so its macro must be the only one in the line, with no @",
+          attributes[attribute].step.name);
     }
     group.parts.push_back({attribute, macro.absolute ? 0 : macro.offset,
                            macro.reading == Macro::Reading::kNumber, macro.following,
@@ -76,7 +77,7 @@ std::vector<bool> ColumnsWithWords(const std::vector<Group>& groups, const Attri
   }
   for (const Group& group : groups) {
     for (const GroupPart& part : group.parts) {
-      if (part.has_value || (group.has_ngrams && !ReadsOneWord(group, attributes)))
+      if (part.has_value || (group.has_many_values && !ReadsOneWord(group, attributes)))
         has_words[attributes[part.attribute].column] = false;
     }
   }
@@ -96,7 +97,7 @@ void AssignScopes(const std::vector<bool>& has_words, const Attributes& attribut
     } else if (group.column < has_words.size() && has_words[group.column] &&
                ReadsOneWord(group, attributes)) {
       group.scope = Scope::kWord;
-    } else if (group.role == Group::Role::kTemplate && !group.has_ngrams &&
+    } else if (group.role == Group::Role::kTemplate && !group.has_many_values &&
                std::none_of(group.parts.begin(), group.parts.end(),
                             std::mem_fn(&GroupPart::has_value))) {
       group.scope = Scope::kRegular;

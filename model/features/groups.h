@@ -45,7 +45,7 @@ struct Group {
   std::vector<GroupPart> parts = {};
   std::vector<GroupMember> members = {};
   size_t slots = 1;
-  bool has_ngrams = false;  // Its one part has them.
+  bool has_many_values = false;  // Its one part has n-grams or a vector.
 
   // The offset of its first part, in slot 0.
   int Anchor() const { return parts.empty() ? 0 : parts[0].offset; }

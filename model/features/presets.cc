@@ -108,6 +108,45 @@ Ulexicon+2:%x[2,0|nfkc|list]
 Ulexicon,char:%x[0,0|nfkc|list]%x[0,0|nfkc]
 )";
 
+constexpr std::string_view kWordDictionary = R"(# A word's place in an entry of {0}.
+U{0}-1:%x[-1,0|nfkc|lower|list "{0}"]
+U{0}:%x[0,0|nfkc|lower|list "{0}"]
+U{0}+1:%x[1,0|nfkc|lower|list "{0}"]
+U{0},shape:%x[0,0|nfkc|lower|list "{0}"] %x[0,0|nfkc|shape|squeeze]
+)";
+
+constexpr std::string_view kCharacterDictionary =
+    R"(# The entries of {0} that lie over a character, and their lengths.
+U{0}-1:%x[-1,0|nfkc|lower|list "{0}"]
+U{0}:%x[0,0|nfkc|lower|list "{0}"]
+U{0}+1:%x[1,0|nfkc|lower|list "{0}"]
+U{0},char:%x[0,0|nfkc|lower|list "{0}"]%x[0,0|nfkc]
+U{0},lexicon:%x[0,0|nfkc|lower|list "{0}"] %x[0,0|nfkc|list]
+U{0},starts:%x[0,0|nfkc|lower|starts "{0}"]
+U{0},starts+1:%x[1,0|nfkc|lower|starts "{0}"]
+U{0},inside:%x[0,0|nfkc|lower|inside "{0}"]
+U{0},ends-1:%x[-1,0|nfkc|lower|ends "{0}"]
+U{0},ends:%x[0,0|nfkc|lower|ends "{0}"]
+U{0},before:%x[-1,0|nfkc|lower|ends "{0}"] %x[0,0|nfkc|lower|starts "{0}"]
+U{0},after:%x[0,0|nfkc|lower|ends "{0}"] %x[1,0|nfkc|lower|starts "{0}"]
+U{0},all:%x[0,0|nfkc|lower|starts "{0}"] %x[0,0|nfkc|lower|ends "{0}"] %x[0,0|nfkc|lower|inside "{0}"]
+)";
+
+constexpr std::string_view kWordVectors =
+    R"(# A word's vector, and the main part of its neighbours'.
+Uvector-1:%x[-1,0|nfc|vector 16]
+Uvector:%x[0,0|nfc|vector 64]
+Uvector+1:%x[1,0|nfc|vector 16]
+)";
+
+constexpr std::string_view kWordClasses =
+    R"(# From unlabelled text: a word's class, and how often it has a capital.
+Uword-class-1:%x[-1,0|nfkc|lower|map "{0}"|suffix 3]
+Uword-class:%x[0,0|nfkc|lower|map "{0}"|suffix 3]
+Uword-class+1:%x[1,0|nfkc|lower|map "{0}"|suffix 3]
+Ucapitals,shape:%x[0,0|nfkc|lower|map "{0}"|prefix 1] %x[0,0|nfkc|shape|squeeze]
+)";
+
 std::string FurtherColumn(size_t column, bool with_runs) {
   const auto cell = [column](int row) { return fmt::format("%x[{},{}|nfc]", row, column); };
   std::string text = fmt::format("\n# Column {}.\n", column);
@@ -123,6 +162,12 @@ std::string FurtherColumn(size_t column, bool with_runs) {
 }
 
 }  // namespace
+
+std::string PresetLinesFor(Knowledge knowledge, std::string_view list) {
+  static constexpr std::array kLines{kWordDictionary, kCharacterDictionary, kWordVectors,
+                                     kWordClasses};
+  return fmt::format(fmt::runtime(kLines[static_cast<size_t>(knowledge)]), list);
+}
 
 std::string PresetTemplate(Preset preset, size_t columns) {
   // Past a few, columns are ready-made features and not tags, and their runs only add weights.

@@ -206,6 +206,7 @@ constexpr auto kStepKinds = std::to_array<StepKind>({
     {"test", CompileRegexStep, true},
     {"match", CompileRegexStep},
     {"ngrams", nullptr, true, Derivation::kNgrams},
+    {kVectorStep, nullptr, true, Derivation::kVector},
     {"share", nullptr, true, Derivation::kShare},
     {kLabelsStep, nullptr, true, Derivation::kText, kLabelCounts},
     {"map", nullptr, true, Derivation::kText, kWordList},

@@ -19,7 +19,9 @@ enum class Derivation {
   kText,     // A function of its parent's text.
   kOpening,  // For those below that read a list: WordList::OpeningOf its parent. It has no text.
   kNumber,   // Its parent's text as a number; its own text is empty.
-  kNgrams,   // Many values a position.
+  // These two give many values a position.
+  kNgrams,
+  kVector,  // Each is a number, and its text is its dimension.
   // These look at the whole sequence, and need only their parent's hashes.
   kShare,
   kList,

@@ -148,6 +148,14 @@ size_t Template::Width() const {
   return width;
 }
 
+bool Template::HasStep(std::string_view name) const {
+  return std::ranges::any_of(lines, [name](const TemplateLine& line) {
+    return std::ranges::any_of(line.macros, [name](const Macro& macro) {
+      return std::ranges::contains(macro.steps, name, &Step::name);
+    });
+  });
+}
+
 bool Template::HasEdges() const {
   return std::any_of(lines.begin(), lines.end(),
                      [](const TemplateLine& line) { return line.kind == FeatureKind::kEdge; });

@@ -8,6 +8,7 @@
 
 #include "model/core/limits.h"
 #include "model/core/status.h"
+#include "model/features/word_vectors.h"
 
 namespace chaintag {
 
@@ -69,6 +70,7 @@ struct Template {
   // The highest column that a macro reads, plus one.
   size_t Width() const;
   bool HasEdges() const;
+  bool HasStep(std::string_view name) const;
   // The lists that its steps name, with the lexicon as the empty name.
   std::vector<std::string> ListNames() const;
   // Those that hold counts of labels, each with the macro whose texts are counted.
@@ -80,6 +82,7 @@ struct FeatureSpec {
   std::string name = "template";  // For messages; it is not stored.
   std::string text;
   std::map<std::string, std::string> lists;  // The content of each of ListNames().
+  WordVectors vectors = {};                  // May be empty.
 };
 
 // Errors begin with `name` and the line.

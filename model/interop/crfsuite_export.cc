@@ -119,6 +119,7 @@ absl::Status CheckCarried(const CompiledModel& compiled, bool without_template) 
   if (compiled.extractor().has_edge_keys())
     lost.emplace_back("transition features that depend on the input");
   if (model.info.input.dimension != 0) lost.emplace_back("vectors");
+  if (!model.phrases.empty()) lost.emplace_back("stored phrases");
   if (is_used(model.weights.start) || is_used(model.weights.stop))
     lost.emplace_back("start and stop weights (train with --no-start-stop)");
   if (model.info.scheme_enforced)

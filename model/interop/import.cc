@@ -9,6 +9,7 @@
 #include "model/interop/foreign_model.h"
 #include "model/store/container.h"
 #include "model/store/info_json.h"
+#include "model/tagger/phrase_marks.h"
 #include "model/tagger/self_test.h"
 
 namespace chaintag {
@@ -221,6 +222,7 @@ absl::StatusOr<Model> Convert(ForeignFormat format, ForeignModel foreign,
                   MakeTable(foreign.edges, Prefixes(lines, FeatureKind::kEdge), false));
   model.origin = Json{{"imported_from", Describe(format)}}.dump();
   CHAINTAG_TRY(model.weights.Validate(info));
+  if (!options.phrases.empty()) CHAINTAG_TRY(StorePhrases(options.phrases, model));
   const Sequence sample = MakeSample(model);
   CHAINTAG_TRY(AddSelfTest({&sample, 1}, model));
   return std::move(model);

@@ -15,6 +15,7 @@ struct ImportOptions {
   std::optional<Scheme> scheme;
   bool detect_scheme = false;
   std::optional<NamedTokenizer> tokenizer;
+  std::string phrases;  // A file of them, to store.
   Log log;
 };
 

@@ -1,3 +1,4 @@
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
@@ -23,6 +24,11 @@ class WeightWriter {
     Key("template", 1);
     Lines(model_.features.text, 1);
     if (!model_.features.lists.empty()) WriteLists();
+    if (model_.features.vectors.dimension() != 0) WriteWordVectors();
+    if (!model_.phrases.empty()) {
+      Key("phrases", 1);
+      Lines(model_.phrases, 1);
+    }
     for (const auto& [key, row] :
          {std::pair{"start", &weights_.start}, std::pair{"stop", &weights_.stop},
           std::pair{"bias", &weights_.bias}}) {
@@ -101,6 +107,21 @@ class WeightWriter {
       Key(name, 2);
       Lines(content, 2);
     }
+    Close('}', 1);
+  }
+
+  void WriteWordVectors() {
+    const auto bytes = [this](std::string_view key, const auto& array) {
+      AppendJsonString(
+          absl::Base64Escape({reinterpret_cast<const char*>(array.data()), array.size_bytes()}),
+          Key(key, 2));
+      out_ += ',';
+    };
+    const WordVectors& vectors = model_.features.vectors;
+    Key("word_vectors", 1) += '{';
+    bytes("slots", vectors.slots);
+    bytes("scales", vectors.scales);
+    bytes("rows", vectors.rows);
     Close('}', 1);
   }
 

@@ -1,3 +1,5 @@
+#include <absl/strings/escaping.h>
+
 // Reads the JSON weight file. docs/model-file.md describes it.
 #include <simdjson.h>
 
@@ -42,6 +44,17 @@ absl::StatusOr<Array<float>> ReadNumbers(JsonValue json) {
   return Array<float>(std::move(numbers));
 }
 
+template <class T>
+absl::Status ReadBase64(JsonValue object, const char* key, Array<T>& array) {
+  std::string_view text;
+  std::string bytes;
+  if (object[key].get(text) != simdjson::SUCCESS ||
+      !absl::Base64Unescape({text.data(), text.size()}, &bytes))
+    return Invalid("expected {} in Base64", key);
+  array = Array<char>(Buffer<char>(bytes.begin(), bytes.end())).As<T>(0, bytes.size() / sizeof(T));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ForeignModel> ReadWeightObject(JsonObject root, bool is_part);
 
 class WeightReader {
@@ -53,6 +66,16 @@ class WeightReader {
     Weights& weights = model_.weights;
     if (key == "template") {
       CHAINTAG_ASSIGN(model_.features.text, ReadLines(value));
+      return absl::OkStatus();
+    }
+    if (key == "word_vectors") {
+      WordVectors& vectors = model_.features.vectors;
+      CHAINTAG_TRY(ReadBase64(value, "slots", vectors.slots));
+      CHAINTAG_TRY(ReadBase64(value, "scales", vectors.scales));
+      return ReadBase64(value, "rows", vectors.rows);
+    }
+    if (key == "phrases") {
+      CHAINTAG_ASSIGN(model_.phrases, ReadLines(value));
       return absl::OkStatus();
     }
     if (key == "chunk_rules") {

@@ -36,6 +36,7 @@ struct Model {
   FeatureSpec features;
   Weights weights;
   Splitting splitting;
+  std::string phrases;  // As Phrases::Text gives them.
   SelfTest self_test;
   std::string origin = "{}";  // A JSON object: how it was trained, or what it was imported from.
   uint64_t checksum = 0;      // Of the file that it was read from.

@@ -28,6 +28,9 @@ void EachArray(SomeModel& model, const Visit& visit) {
   visit("vector.mean", weights.vector_mean);
   visit("vector.scale", weights.vector_scale);
   visit("vector.weights", weights.vector_matrix);
+  visit("word_vectors.slots", model.features.vectors.slots);
+  visit("word_vectors.scales", model.features.vectors.scales);
+  visit("word_vectors.rows", model.features.vectors.rows);
   visit("self_test.answers", model.self_test.answers);
 }
 
@@ -63,6 +66,7 @@ absl::StatusOr<Model> ReadSections(const Container& container, const std::string
     return Invalid("the section origin is not a JSON object");
   model.self_test.sequences = text_of("self_test.sequences");
   model.splitting.chunk_rules = text_of("chunk_rules");
+  model.phrases = text_of("phrases");
   model.features.text = text_of("template");
   CHAINTAG_ASSIGN(const Template lines, ParseTemplate(model.features.text, model.features.name));
   for (const std::string& name : lines.ListNames()) {
@@ -84,6 +88,7 @@ void AddSections(const Model& model, const std::string& scope, std::list<std::st
   add("template", model.features.text);
   add("self_test.sequences", model.self_test.sequences);
   add("chunk_rules", model.splitting.chunk_rules);
+  add("phrases", model.phrases);
   size_t list = 0;
   for (const auto& [name, content] : model.features.lists) add(ListSection(list++), content);
   EachArray(model, [&](const std::string& name, const auto& array) {
@@ -102,7 +107,9 @@ std::vector<Section> AllSections(const Model& model, std::list<std::string>& inf
 }
 
 // The oldest that has all that the model uses, so that a program which lacks a part refuses it.
-uint64_t FormatVersionFor(const ModelInfo& info) {
+uint64_t FormatVersionFor(const Model& model) {
+  if (!model.phrases.empty() || model.features.vectors.dimension() != 0) return 2;
+  const ModelInfo& info = model.info;
   const InputSpec& input = info.input;
   const Marking& marking = info.labels.marking();
   const bool has_new_marks =
@@ -141,7 +148,7 @@ absl::Status WriteModel(const Model& model, AtomicFile& file, const std::vector<
   std::list<std::string> infos;
   std::vector<Section> sections = AllSections(model, infos);
   sections.insert(sections.end(), further.begin(), further.end());
-  return WriteContainer(sections, FormatVersionFor(model.info), file);
+  return WriteContainer(sections, FormatVersionFor(model), file);
 }
 
 size_t StoredSize(const Model& model) {

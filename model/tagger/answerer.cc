@@ -5,6 +5,7 @@
 
 #include "model/lattice/nbest.h"
 #include "model/tagger/answers.h"
+#include "model/tagger/phrase_marks.h"
 
 namespace chaintag {
 
@@ -17,16 +18,33 @@ Passes::Passes(const Options& options, bool is_constrained)
 
 void Answerer::Answer(std::span<const Question> questions, const Options& options,
                       BatchScores& scores, const std::stop_token& stop) {
-  for (size_t index = 0; const auto [sequence, result] : questions) {
+  for (size_t index = 0; const Question& question : questions) {
     lattice_ = scores.lattices[index++];
     lattice_.stop = stop;
     states_ = scores.MutableStates(lattice_);
-    if (absl::Status status = AnswerOne(*sequence, options, *result); !status.ok())
-      result->Fail(std::move(status));
+    absl::Status status = AnswerOne(question, options);
+    if (absl::IsFailedPrecondition(status) &&
+        (!question.phrases.empty() || !question.sequence->scores.empty()))
+      status = Invalid("no path is left by the phrases and scores");
+    if (!status.ok()) question.result->Fail(std::move(status));
   }
 }
 
-absl::Status Answerer::AnswerOne(const Sequence& sequence, const Options& options, Result& result) {
+// What is far below any weight stands for minus infinity, as a network's mask does.
+void Answerer::AddScores(std::span<const float> scores) {
+  const size_t labels = labels_.size();
+  for (size_t position = 0; position < scores.size() / labels; ++position) {
+    float* const states = StatesAt(position);
+    for (Label label = 0; const float score : scores.subspan(position * labels, labels))
+      states[label++] += score < -kMaxWeight ? kForbidden : score;
+  }
+}
+
+absl::Status Answerer::AnswerOne(const Question& question, const Options& options) {
+  const Sequence& sequence = *question.sequence;
+  Result& result = *question.result;
+  AddScores(sequence.scores);
+  CHAINTAG_TRY(MarkPhrases(question.phrases, model_, lattice_.length, scorer_.stride(), states_));
   if (options.score) CHAINTAG_TRY(ReadKnownLabels(sequence));
   if (sequence.text && model_.IsSegmenter()) BreakWordsAtSpaces(result.tokens);
   const bool constrained = !sequence.allowed.items.empty();

@@ -4,6 +4,7 @@
 #include "model/lattice/posterior.h"
 #include "model/lattice/viterbi.h"
 #include "model/scoring/scorer.h"
+#include "model/tagger/phrase_finder.h"
 
 namespace chaintag {
 
@@ -19,6 +20,7 @@ struct Passes {
 struct Question {
   const Sequence* sequence;  // For its text, and its allowed and known labels.
   Result* result;            // Empty, but for the tokens of its text.
+  std::vector<PhraseMatch> phrases = {};
 };
 
 // Reads answers off lattices: all but the reasons and the coverage, which need the features' names.
@@ -34,7 +36,8 @@ class Answerer {
               const std::stop_token& stop = {});
 
  private:
-  absl::Status AnswerOne(const Sequence& sequence, const Options& options, Result& result);
+  absl::Status AnswerOne(const Question& question, const Options& options);
+  void AddScores(std::span<const float> scores);
   absl::Status ReadKnownLabels(const Sequence& sequence);
   void BreakWordsAtSpaces(std::span<const TextRange> tokens);
   absl::Status Constrain(const Ragged<std::string_view>& allowed, Result& result);

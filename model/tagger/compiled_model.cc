@@ -5,6 +5,7 @@
 #include "model/scoring/scorer.h"
 #include "model/store/model_file.h"
 #include "model/tagger/explainer.h"
+#include "model/tagger/phrase_marks.h"
 #include "model/tagger/self_test.h"
 #include "model/tagger/text_splitter.h"
 
@@ -15,6 +16,7 @@ struct CompiledModel::Parts {
   Extractor extractor;
   Scorer scorer;
   CompiledSplitting splitting;
+  Phrases phrases;
   std::once_flag names_indexed;
   std::optional<FeatureNames> names;
 };
@@ -40,6 +42,8 @@ absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Compile(Mode
   CHAINTAG_ASSIGN(parts->extractor, Extractor::Create(model.features, model.info.input));
   CHAINTAG_ASSIGN(parts->scorer, Scorer::Create(parts->extractor, model.info, model.weights));
   CHAINTAG_ASSIGN(parts->splitting, CompiledSplitting::Compile(model.info.input, model.splitting));
+  CHAINTAG_ASSIGN(parts->phrases, Phrases::FromText(model.phrases));
+  CHAINTAG_TRY(CheckPhrases(parts->phrases, model.info));
   parts->model = std::move(model);
   return std::shared_ptr<const CompiledModel>(new CompiledModel(std::move(parts)));
 }
@@ -51,6 +55,8 @@ const Model& CompiledModel::model() const { return parts_->model; }
 const Extractor& CompiledModel::extractor() const { return parts_->extractor; }
 const Scorer& CompiledModel::scorer() const { return parts_->scorer; }
 const CompiledSplitting& CompiledModel::splitting() const { return parts_->splitting; }
+
+const Phrases& CompiledModel::phrases() const { return parts_->phrases; }
 
 const FeatureNames& CompiledModel::feature_names() const {
   std::call_once(parts_->names_indexed, [this] { parts_->names.emplace(model().weights); });

@@ -11,6 +11,7 @@ struct CompiledSplitting;
 struct Model;
 class Extractor;
 class FeatureNames;
+class Phrases;
 class Scorer;
 
 // A model with its look-up tables built. Threads may share it; each tags with its own Tagger.
@@ -35,6 +36,7 @@ class CompiledModel {
   const Extractor& extractor() const;
   const Scorer& scorer() const;
   const CompiledSplitting& splitting() const;
+  const Phrases& phrases() const;
   // The first call builds the index, which tagging does not need.
   const FeatureNames& feature_names() const;
 

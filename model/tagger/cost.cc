@@ -27,12 +27,14 @@ size_t BytesOfMatrix(const ModelInfo& info) {
 size_t BytesBesideRows(const Model& model) {
   // A list is held as text and as a table, of about this many times its size.
   constexpr size_t kCopiesOfList = 6;
-  size_t lists = model.splitting.chunk_rules.size();
+  size_t lists = model.splitting.chunk_rules.size() + 2 * model.phrases.size();
+  const size_t vectors =
+      model.features.vectors.slots.size_bytes() + model.features.vectors.rows.size();
   for (const auto& [name, list] : model.features.lists) lists += list.size();
   // With the gains, or under a scheme Scorer::scheme.
   const size_t matrices = kFormsOfTransitions * (model.info.scheme_enforced ? 2 : 1) + 1;
   return BytesOf(model.weights.states) + BytesOf(model.weights.edges) +
-         model.weights.vector_matrix.size_bytes() + kCopiesOfList * lists +
+         model.weights.vector_matrix.size_bytes() + kCopiesOfList * lists + vectors +
          matrices * BytesOfMatrix(model.info);
 }
 
@@ -42,7 +44,8 @@ CostModel::CostModel(const CompiledModel& model)
     : model_(model),
       tagging_keys_(model.extractor().AppetiteFor(false)),
       all_keys_(model.extractor().AppetiteFor(true)) {
-  for (const Group& group : model.extractor().groups()) lines_ += group.members.size();
+  for (const Group& group : model.extractor().groups())
+    lines_ += group.members.size() * (group.has_many_values ? kMostCharactersInNgrams : 1);
 }
 
 double CostModel::NanosecondsPerPosition(const Options& options) const {

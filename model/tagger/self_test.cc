@@ -43,6 +43,7 @@ absl::Status Answer(Tagger& tagger, std::string_view line, bool score, Result& r
   Options options;
   options.confidence = true;
   options.score = score;
+  options.stored_phrases = false;
   tagger.Tag(record.sequence, options, result);
   return result.status;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/tagger/phrase_marks.h"
 #include "model/tagger/workspace.h"
 
 namespace chaintag {
@@ -50,7 +51,7 @@ absl::Status CheckOptions(const Options& options, const ModelInfo& model, const 
     if (!(std::abs(amount) <= kMaxWeight))
       return Invalid("the bias for {} must be a number within ±{:g}", Quoted(label), kMaxWeight);
   }
-  return absl::OkStatus();
+  return CheckPhrases(options.phrases, model);
 }
 
 size_t CountAnswers(const Options& options, size_t labels, size_t length) {

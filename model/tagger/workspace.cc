@@ -29,6 +29,22 @@ absl::Status CheckAnswerCount(const Options& options, size_t labels, size_t leng
       answers, limits.answers);
 }
 
+absl::Status CheckScores(const Sequence& sequence, const ModelInfo& model, size_t length) {
+  const size_t labels = model.labels.size();
+  if (sequence.score_width != 0 && sequence.score_width != labels)
+    return Invalid("a position has {}, but the model has {}",
+                   Counted(sequence.score_width, "score"), Counted(labels, "label"));
+  if (length == 0 && sequence.scores.size() >= labels)
+    return Invalid("the model expects {} beside the scores", model.input.Describe());
+  if (sequence.scores.size() != length * labels)
+    return Invalid("{}, but {} of {} need {}", Counted(sequence.scores.size(), "score"),
+                   Counted(length, "position"), Counted(labels, "label"), length * labels);
+  if (std::ranges::count_if(sequence.scores, [](float score) { return !(score <= kMaxWeight); }) !=
+      0)
+    return Invalid("each score must be a number no greater than {:g}", kMaxWeight);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 Workspace::Workspace(const CompiledModel& model, const Limits& limits, BatchScorer& scorer,
@@ -79,8 +95,10 @@ absl::Status Workspace::TagWhole(std::span<const Sequence* const> sequences, con
 // Each sentence gets the answers that it would get if it were sent alone.
 absl::Status Workspace::TagSentences(const Sequence& document, Options options, Result& result,
                                      const std::stop_token& stop) {
-  if (!document.text || document.Width() != 0 || !document.allowed.empty())
-    return Invalid("sentences are found in raw text, with no tokens or allowed labels beside it");
+  if (!document.text || document.Width() != 0 || !document.allowed.empty() ||
+      !document.scores.empty())
+    return Invalid(
+        "sentences are found in raw text, with no tokens, scores or allowed labels beside it");
   CHAINTAG_TRY(info_.input.Check(document));
   std::vector<TextRange> ranges;
   CHAINTAG_TRY(splitter_.SplitSentences(*document.text, ranges, limits_.positions,
@@ -111,8 +129,15 @@ absl::StatusOr<size_t> Workspace::Prepare(const Sequence& sequence, const Option
     CHAINTAG_TRY(splitter_.SplitWords(*sequence.text, tokens_, result, limits_.positions,
                                       options.code_points, stop));
   }
-  CHAINTAG_ASSIGN(const size_t length, sequence.CheckedLength(tokens_.size()));
+  FindPhrases(sequence, options, result);
+  CHAINTAG_ASSIGN(size_t length, sequence.CheckedLength(tokens_.size()));
   const size_t labels = info_.labels.size();
+  if (!sequence.scores.empty()) {
+    // A model of transitions alone has no other input.
+    if (length == 0 && info_.input.columns == 0 && info_.input.dimension == 0)
+      length = sequence.scores.size() / labels;
+    CHAINTAG_TRY(CheckScores(sequence, info_, length));
+  }
   if (length > limits_.positions) return TooManyPositions(limits_.positions);
   if (length * labels > limits_.lattice_cells) {
     return TooLarge(
@@ -121,6 +146,23 @@ absl::StatusOr<size_t> Workspace::Prepare(const Sequence& sequence, const Option
   }
   CHAINTAG_TRY(CheckAnswerCount(options, labels, length, limits_));
   return length;
+}
+
+void Workspace::FindPhrases(const Sequence& sequence, const Options& options, Result& result) {
+  phrases_.clear();
+  const Phrases& stored = options.stored_phrases ? model_.phrases() : options.phrases;
+  if (options.phrases.empty() && stored.empty()) return;
+  PhraseFinder finder(info_, {&options.phrases, &stored});
+  if (!sequence.text) {
+    if (sequence.Width() != 0) phrases_ = finder.FindInTokens(sequence.columns[0]);
+    return;
+  }
+  bool has_changed = false;
+  phrases_ = finder.FindInText(*sequence.text, options.code_points, result, has_changed);
+  if (!has_changed) return;
+  tokens_.resize(result.tokens.size());
+  for (size_t position = 0; position < tokens_.size(); ++position)
+    tokens_[position] = result.WordAt(*sequence.text, position);
 }
 
 void Workspace::AddToBatch(const Sequence& sequence, size_t length, const Options& options,
@@ -133,7 +175,7 @@ void Workspace::AddToBatch(const Sequence& sequence, size_t length, const Option
     columns = {&tokens, 1};
   }
   batch_.Add({columns, &sequence.features, sequence.vectors}, length);
-  questions_.push_back({&sequence, &result});
+  questions_.push_back({&sequence, &result, std::move(phrases_)});
   batch_size_.positions = batch_.layout.places;
   batch_size_.features += sequence.features.items.size();
   batch_size_.is_constrained |= !sequence.allowed.items.empty();
@@ -150,7 +192,7 @@ absl::Status Workspace::FinishBatch(const Options& options, const std::stop_toke
   absl::Status status = scorer_.Score(batch_, bias, scratch_);
   if (status.ok()) answerer_.Answer(questions_, options, scratch_.scores, stop);
   for (size_t index = 0; status.ok() && index < questions_.size(); ++index) {
-    const auto [sequence, result] = questions_[index];
+    const auto& [sequence, result, phrases] = questions_[index];
     if (!result->status.ok()) continue;
     if (options.utf16_offsets && sequence->text)
       LocateInUtf16(*sequence->text, result->tokens, result->utf16_offsets);

@@ -34,6 +34,8 @@ class Workspace {
   // Returns the sequence's length, and leaves the tokens of its text in `tokens_`.
   absl::StatusOr<size_t> Prepare(const Sequence& sequence, const Options& options, Result& result,
                                  const std::stop_token& stop);
+  // Leaves them in `phrases_`, and may change the tokens of its text.
+  void FindPhrases(const Sequence& sequence, const Options& options, Result& result);
   void AddToBatch(const Sequence& sequence, size_t length, const Options& options, Result& result);
   absl::Status FinishBatch(const Options& options, const std::stop_token& stop);
   std::span<const float> Bias(const LabelBias& requested);
@@ -50,6 +52,7 @@ class Workspace {
   Answerer answerer_;
   Explainer explainer_;
   Column tokens_;
+  std::vector<PhraseMatch> phrases_;
   std::vector<float> bias_;
 
   InputBatch batch_;

@@ -29,6 +29,8 @@ std::string DigestOfFeatures(const FeatureSpec& features) {
   Digest digest;
   digest.Add(features.text);
   for (const auto& [name, content] : features.lists) digest.Add(content);
+  digest.AddNumbers<uint64_t>(features.vectors.slots);
+  digest.AddNumbers<int8_t>(features.vectors.rows);
   return digest.Text();
 }
 

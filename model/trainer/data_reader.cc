@@ -44,7 +44,8 @@ class Reader {
     texts_ = std::vector<WordedText>();
     if (scheme_ == Scheme::kRuns && !options_.scheme)
       options_.log.Info("scheme: runs, since each word is an element of its own");
-    CHAINTAG_TRY(builder_.EndTraining(scheme_));
+    CHAINTAG_TRY(builder_.EndTraining(
+        scheme_, choice_ && choice_->name.kind != Tokenizer::kNone ? &splitting_ : nullptr));
     if (choice_) choice_->SetIn(builder_.input());
 
     reads_dev_ = true;
@@ -71,7 +72,9 @@ class Reader {
                                     .memory = guard_.limit(),
                                     .template_columns = builder_.template_columns(),
                                     .is_for_wapiti = options_.dialect == Dialect::kWapiti,
-                                    .log = HeldWarnings()}));
+                                    .log = FirstWarnings()}));
+    if (std::exchange(reading_, file.Describe()) != file.Describe())
+      options_.log.Info("{}: read as {}", file.name(), reading_);
     if (is_first) file.syntax().Remember(builder_.input());
     const size_t sequences_before = sequences_;
     const size_t positions_before = positions_;
@@ -98,18 +101,18 @@ class Reader {
     if (left_out.comments != 0) parts.push_back(Counted(left_out.comments, "comment") + " skipped");
     if (left_out.texts != 0)
       parts.push_back(Counted(left_out.texts, "rejected or unlabelled text") + " skipped");
-    options_.log.Info("{}: {}; read as {}", file.name(), fmt::join(parts, ", "), file.Describe());
-    for (const std::string& warning : std::exchange(warnings_, {}))
-      options_.log.Warn("{}", warning);
+    options_.log.Info("{}: {}", file.name(), fmt::join(parts, ", "));
     return absl::OkStatus();
   }
 
-  // They come from any thread, and wait until the log has said how the file was read.
-  Log HeldWarnings() {
+  // They come from any thread, and a file may have one for every line.
+  Log FirstWarnings() {
     return {[this](Log::Level /*level*/, std::string_view text) {
       constexpr size_t kMostShown = 10;
       const std::lock_guard lock(mutex_);
-      if (warnings_.size() < kMostShown) warnings_.emplace_back(text);
+      if (++warnings_ <= kMostShown)
+        options_.log.Warn("{}{}", text,
+                          warnings_ == kMostShown ? ". Any more such are not shown" : "");
     }};
   }
 
@@ -243,7 +246,8 @@ class Reader {
   size_t sequences_ = 0;
   size_t positions_ = 0;
   std::mutex mutex_;
-  std::vector<std::string> warnings_;
+  size_t warnings_ = 0;
+  std::string reading_;  // How the last file was read.
   MemoryGuard guard_{options_};
   DataBuilder builder_;
   bool reads_dev_ = false;

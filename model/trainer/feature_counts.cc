@@ -65,8 +65,11 @@ void FeatureCounts::AddSum(std::span<const Source> word_slots, Source source,
     const Source& part = word_slots[located.place + slot];
     source.occurrences += part.occurrences;
     source.weighted += part.weighted;
-    source.squares += part.squares;
-    for (const Tally tally : std::span(part.tallies, part.tally_count)) Add(tally);
+    source.squares += part.squares * located.value * located.value;
+    for (Tally tally : std::span(part.tallies, part.tally_count)) {
+      tally.sum *= located.value;
+      Add(tally);
+    }
   }
   End(source);
 }

@@ -242,17 +242,26 @@ Buffer<float> Problem::StepScales(double l2, bool has_l1, ThreadTeam& team) cons
 void Problem::MeasuredStepScales(double l2, std::span<const float> variances,
                                  std::span<float> scales) const {
   const size_t states = initial_.states.weights.size();
-  // The rest are not measured. They are taken to have fallen as the states did, and somewhat more.
+  // The rest, and those of word vectors, are not measured. They are taken to have fallen as the
+  // others did, and somewhat more.
   constexpr double kFurther = 0.3;
-  const auto sum = [states](const auto& values) {
-    return std::accumulate(values.begin(), values.begin() + states, 1.0);
+  const auto is_measured = [&](size_t weight) {
+    return weight < states && (InverseMeanSquare(weight) == 1 || InverseMeanSquare(weight) == 0);
   };
-  const auto fall = static_cast<float>(kFurther * sum(variances) / sum(variances_));
+  double measured = 1;
+  double guessed = 1;
+  for (size_t weight = 0; weight < states; ++weight) {
+    measured += is_measured(weight) ? variances[weight] : 0;
+    guessed += is_measured(weight) ? variances_[weight] : 0;
+  }
+  const auto fall = static_cast<float>(kFurther * measured / guessed);
   const auto penalty = static_cast<float>(2 * std::max(l2, kLeastPenalty));
   for (size_t weight = 0; weight < size(); ++weight) {
-    const float variance = weight < states ? variances[weight] : fall * variances_[weight];
-    if (scales[weight] != 0)
-      scales[weight] = 1 / std::sqrt(penalty * StiffnessOf(weight) + variance);
+    if (scales[weight] == 0) continue;
+    const float variance = is_measured(weight)
+                               ? variances[weight]
+                               : fall * variances_[weight] / InverseMeanSquare(weight);
+    scales[weight] = 1 / std::sqrt(penalty * StiffnessOf(weight) + variance);
   }
 }
 

@@ -333,9 +333,11 @@ double ChooseTolerance(const TrainOptions& options, const TrainingData& data, co
   const bool follows_template = init == nullptr && options.algorithm == Algorithm::kLbfgs;
   if (options.tolerance) return *options.tolerance;
   if (!follows_template || !data.lines.tolerance) return 1e-4;
-  // Where a field ends is settled late, after the weights of its words.
-  constexpr double kForLongFields = 0.1;
-  return *data.lines.tolerance * (HasLongFields(data) ? kForLongFields : 1);
+  // Where a long field ends is settled late, and so are the weights of vectors.
+  constexpr double kFurther = 0.1;
+  const bool settles_late = data.model.info.input.dimension != 0 ||
+                            data.lines.HasStep(kVectorStep) || HasLongFields(data);
+  return *data.lines.tolerance * (settles_late ? kFurther : 1);
 }
 
 double Roughly(double tolerance) {

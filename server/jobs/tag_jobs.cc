@@ -94,9 +94,11 @@ class JsonJob final : public Job {
     const Sequence& sequence = records_[index].sequence;
     if (sequence.text) return {GuessPositions(sequence.text->size()), sequence.text->size()};
     const size_t vectors = sequence.vectors.size() / std::max<size_t>(sequence.dimension, 1);
-    return {.positions = std::max({sequence.columns.empty() ? 0 : sequence.columns[0].size(),
-                                   sequence.features.size(), vectors}),
-            .features = sequence.features.items.size()};
+    return {
+        .positions = std::max({sequence.columns.empty() ? 0 : sequence.columns[0].size(),
+                               sequence.features.size(), vectors,
+                               sequence.scores.size() / std::max<size_t>(sequence.score_width, 1)}),
+        .features = sequence.features.items.size()};
   }
 
   const Record& Read(size_t index, const ServedModel& /*model*/,

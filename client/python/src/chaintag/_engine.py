@@ -37,7 +37,11 @@ def as_flags(keywords: Mapping[str, Any]) -> list[str]:
         if isinstance(value, bool):
             flags.append(f"--{flag}" if value else f"--no-{flag}")
         elif isinstance(value, list | tuple):
-            flags.append(f"--{flag}={','.join(map(str, value))}")
+            parts = [
+                os.fspath(each) if isinstance(each, os.PathLike) else str(each) for each in value
+            ]
+            repeats = name in ("dictionary", "unlabelled")
+            flags += [f"--{flag}={part}" for part in (parts if repeats else [",".join(parts)])]
         elif isinstance(value, Mapping):
             flags += [f"--{flag}={label}={amount}" for label, amount in value.items()]
             flags += [] if value else [f"--{flag}=none"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Features = Mapping[str, Any] | Iterable[str]
 """One position's features, by python-crfsuite's conventions."""
@@ -47,6 +47,30 @@ class Input:
     labels: Sequence[str] | None = None
     allowed: Sequence[Iterable[str] | None] | None = None
     id: Any = None
+    scores: Any = None
+    """Like `vectors`, with a number for each of the model's labels. They add to its own."""
+
+
+class Phrase(NamedTuple):
+    """An entry of a user dictionary: one word or, with a type, one span."""
+
+    text: str
+    type: str = ""
+    weight: float | None = None
+    """Added to the score of each of its labels. Without it, they are forced."""
+
+
+class _Phrases(tuple[Phrase, ...]):
+    """The engine keeps its own form of them here, which is not pickled."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Phrases, (tuple(self),)
+
+
+def _as_phrase(value: Any) -> Phrase:
+    if isinstance(value, Mapping):
+        return Phrase(**value)
+    return Phrase(value) if isinstance(value, str) else Phrase(*value)
 
 
 @dataclass(frozen=True)
@@ -67,6 +91,17 @@ class Options:
     bias: Mapping[str, float] = field(default_factory=dict)
     sentences: bool = False
     utf16_offsets: bool = False
+    phrases: Iterable[Any] = _Phrases()
+    """Texts, or the fields of a `Phrase` as tuples or dictionaries; or a type for each text."""
+    stored_phrases: bool = True
+
+    def __post_init__(self) -> None:
+        given = self.phrases
+        if isinstance(given, str | bytes):
+            raise TypeError("phrases must be a list of them, not one string")
+        if not isinstance(given, _Phrases):
+            each = given.items() if isinstance(given, Mapping) else given
+            object.__setattr__(self, "phrases", _Phrases(map(_as_phrase, each)))
 
 
 @dataclass(frozen=True)

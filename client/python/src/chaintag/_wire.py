@@ -51,17 +51,18 @@ def _strings(values: Any, what: str) -> Any:
     return values
 
 
-def _add_vectors(vectors: Any, message: Any) -> None:
-    rows = vectors.tolist() if hasattr(vectors, "tolist") else vectors
-    for position, row in enumerate(rows):
-        if position == 0:
-            message.dimension = len(row)
-        if len(row) != message.dimension or len(row) == 0:
+def _add_rows(rows: Any, numbers: Any) -> int:
+    """Returns their width."""
+    width = 0
+    for position, row in enumerate(rows.tolist() if hasattr(rows, "tolist") else rows):
+        width = width or len(row)
+        if len(row) != width or width == 0:
             raise ValueError(
                 f"the vector at position {position} has {len(row)} numbers, "
-                f"but the first has {message.dimension}, and none may be empty"
+                f"but the first has {width}, and none may be empty"
             )
-        message.vectors.extend(row)
+        numbers.extend(row)
+    return width
 
 
 def add_sequence(sequence: Input, request: Any) -> None:
@@ -75,7 +76,7 @@ def add_sequence(sequence: Input, request: Any) -> None:
 
 
 def _fill(sequence: Input, message: Any) -> None:
-    parts = (sequence.text, sequence.tokens, sequence.features, sequence.vectors)
+    parts = (sequence.text, sequence.tokens, sequence.features, sequence.vectors, sequence.scores)
     if all(part is None for part in parts):
         raise ValueError("a sequence needs text, tokens, features or vectors")
     if sequence.text is not None:
@@ -89,7 +90,9 @@ def _fill(sequence: Input, message: Any) -> None:
         pairs = list(_flatten(position))
         message.features.add(names=[name for name, _ in pairs], values=[v for _, v in pairs])
     if sequence.vectors is not None:
-        _add_vectors(sequence.vectors, message)
+        message.dimension = _add_rows(sequence.vectors, message.vectors)
+    if sequence.scores is not None:
+        message.score_width = _add_rows(sequence.scores, message.scores)
     # Partial labels cannot be scored, so they are left out.
     if sequence.labels is not None and all(
         isinstance(as_text(each), str) for each in sequence.labels
@@ -107,6 +110,7 @@ def new_request(model: str, version: str, options: Options) -> Any:
     if options.decoding not in ("viterbi", "posterior"):
         raise ValueError(f"decoding must be viterbi or posterior, not {options.decoding!r}")
     settings["decoding"] = options.decoding.upper()
+    settings["phrases"] = [phrase._asdict() for phrase in options.phrases]
     return TagRequest(model=model, version=version, options=settings)
 
 

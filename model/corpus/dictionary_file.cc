@@ -1,0 +1,148 @@
+#include "model/corpus/dictionary_file.h"
+
+#include <absl/strings/ascii.h>
+
+#include <filesystem>
+
+#include "model/core/text.h"
+#include "model/corpus/csv_rows.h"
+#include "model/corpus/text_reader.h"
+
+namespace chaintag {
+namespace {
+
+constexpr std::string_view kAdvice =
+    "Save it as UTF-8, or in training name its encoding with --dictionary-encoding, such as euc-jp";
+
+bool IsNumber(std::string_view text) {
+  return ParseNumber<double>(text).has_value() && !absl::ascii_isalpha(text.back());
+}
+
+template <class Test>
+bool NearlyEveryLine(std::string_view text, const Test& test) {
+  constexpr size_t kEnoughLines = 10'000;
+  size_t lines = 0;
+  size_t passed = 0;
+  while (!text.empty() && lines < kEnoughLines) {
+    const std::string_view line = Trim(TakeUntil(text, '\n'));
+    lines += line.empty() ? 0 : 1;
+    passed += !line.empty() && test(line) ? 1 : 0;
+  }
+  return passed != 0 && 10 * passed >= 9 * lines;
+}
+
+// Two ids and a cost follow its entry. A user's may leave them empty.
+bool IsMecabRow(std::string_view line) {
+  TakeUntil(line, ',');
+  for (int field = 0; field < 3; ++field) {
+    if (const std::string_view cell = TakeUntil(line, ','); !cell.empty() && !IsNumber(cell))
+      return false;
+  }
+  return !line.empty();
+}
+
+bool StartsInIdeographs(std::string_view text) {
+  size_t index = 0;
+  return u_hasBinaryProperty(NextCodePoint(text, index), UCHAR_IDEOGRAPHIC) != 0;
+}
+
+absl::Status AddCsv(std::string_view text, bool is_mecab, const std::string& name,
+                    std::vector<Phrase>& entries) {
+  const char separator =
+      !is_mecab && NearlyEveryLine(text, [](std::string_view line) { return line.contains(';'); })
+          ? ';'
+          : ',';
+  const size_t tag = is_mecab ? 4 : 1;
+  CsvRows rows({separator});
+  const absl::Status status = rows.Feed(text, true, [&](std::span<const std::string> cells) {
+    if (!cells.empty())
+      entries.push_back({cells[0], tag < cells.size() && !IsNumber(Trim(cells[tag]))
+                                       ? std::string(Trim(cells[tag]))
+                                       : ""});
+    return absl::OkStatus();
+  });
+  return At(name, rows.line(), status);
+}
+
+absl::Status AddFile(const std::string& path, const std::string& encoding,
+                     std::vector<Phrase>& entries) {
+  CHAINTAG_ASSIGN(TextReader reader, TextReader::Open(path, encoding, kAdvice));
+  reader.ReplaceFaults();
+  CHAINTAG_ASSIGN(const std::string text, reader.ReadAll());
+  const bool is_mecab = NearlyEveryLine(text, IsMecabRow);
+  if (is_mecab || absl::AsciiStrToLower(path).ends_with(".csv"))
+    return AddCsv(text, is_mecab, reader.name(), entries);
+  const bool is_counted = IsCounted(text);
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view line = Trim(TakeUntil(rest, '\n'));
+    if (!line.empty() && !line.starts_with("# ")) entries.push_back(ParseEntry(line, is_counted));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool IsCounted(std::string_view lines) {
+  // One line is no sign: it may be Apollo 13.
+  return std::ranges::count(lines, '\n') > 1 && NearlyEveryLine(lines, [](std::string_view line) {
+           const char separator = line.contains('\t') ? '\t' : ' ';
+           TakeUntil(line, separator);
+           // After a tab, a number alone may be the entry's value.
+           return IsNumber(TakeUntil(line, separator)) && !line.contains(separator) &&
+                  (separator == ' ' || !line.empty());
+         });
+}
+
+Phrase ParseEntry(std::string_view line, bool is_counted) {
+  const char separator = line.contains('\t') ? '\t' : ' ';
+  std::string_view rest = line;
+  const std::string_view first = TakeUntil(rest, separator);
+  std::string_view after_count = rest;
+  const bool has_count_and_tag = IsNumber(TakeUntil(after_count, ' ')) && !after_count.empty() &&
+                                 std::ranges::all_of(after_count, absl::ascii_islower);
+  const bool has_fields = separator == '\t' || is_counted ||
+                          (!first.empty() && StartsInIdeographs(first) && IsAscii(rest)) ||
+                          has_count_and_tag;
+  Phrase phrase{std::string(has_fields ? first : line)};
+  while (has_fields && !rest.empty()) {
+    const std::string_view field = Trim(TakeUntil(rest, separator));
+    if (!IsNumber(field)) {
+      if (phrase.type.empty()) phrase.type = field;
+    } else if (separator == '\t' && (!phrase.type.empty() || line.contains("\t\t"))) {
+      phrase.weight = ParseNumber<float>(field);
+    }
+  }
+  return phrase;
+}
+
+absl::StatusOr<std::vector<Phrase>> ReadDictionary(const std::string& path,
+                                                   const std::string& encoding) {
+  std::vector<std::string> files;
+  std::error_code no_folder;
+  for (const auto& entry : std::filesystem::directory_iterator(path, no_folder)) {
+    if (entry.path().extension() == ".csv") files.push_back(entry.path());
+  }
+  if (no_folder) files = {path};
+  std::ranges::sort(files);
+  std::vector<Phrase> entries;
+  for (const std::string& file : files) CHAINTAG_TRY(AddFile(file, encoding, entries));
+
+  const size_t beyond_ascii =
+      std::ranges::count_if(entries, [](const Phrase& entry) { return !IsAscii(entry.text); });
+  const size_t faulty =
+      std::erase_if(entries, [](const Phrase& entry) { return entry.text.contains("\uFFFD"); });
+  if (100 * faulty > beyond_ascii)
+    return Invalid("{}: this is not valid {}. {}", path, encoding, kAdvice);
+  std::erase_if(entries, [](const Phrase& entry) { return TrimSpace(entry.text).empty(); });
+  if (entries.empty()) return Invalid("{}: no entries", path);
+  return entries;
+}
+
+absl::StatusOr<Phrases> ReadPhrases(const std::string& path) {
+  CHAINTAG_ASSIGN(std::vector<Phrase> entries, ReadDictionary(path));
+  absl::StatusOr<Phrases> phrases = Phrases::Create(std::move(entries));
+  CHAINTAG_TRY(At(path, phrases.status()));
+  return phrases;
+}
+
+}  // namespace chaintag
