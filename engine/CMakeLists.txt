@@ -5,7 +5,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS)
-chaintag_configure(_native local_model.cc module.cc results.cc sequences.cc training.cc
+chaintag_configure(_native jobs.cc local_model.cc module.cc results.cc review.cc sequences.cc training.cc
   PRIVATE chaintag::commands)
 set(package ${PROJECT_BINARY_DIR}/python/chaintag_engine)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -16,6 +16,7 @@ class LocalModel {
   LocalModel(const LocalModel&) = delete;
 
   const CompiledModel& model() const { return *model_; }
+  const std::shared_ptr<const CompiledModel>& shared() const { return model_; }
 
   // Takes a chaintag.Input for each sequence, or a Result for one that has failed already, and
   // gives Results. With `only_labels`, one that has not failed is just its labels. With 0 threads,

@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "engine/local_model.h"
+#include "engine/review.h"
 #include "engine/training.h"
 #include "model/commands/outputs.h"
 
@@ -53,6 +54,10 @@ void Define(nb::module_& module) {
     auto [model, report] = TrainFromPython(std::move(flags), examples, dev, log, progress);
     return nb::make_tuple(Wrap(std::move(model)), report);
   });
+  module.def("evaluate", EvaluateFromPython, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+             nb::arg());
+  module.def("audit", AuditFromPython);
+  module.def("suggest", SuggestFromPython);
   module.def("read_features", FeaturesOf);
 }
 

@@ -106,11 +106,13 @@ void ResultMaker::AddDistributions(const Result& result, const Options& options,
   }
   if (options.explain) {
     made.Set(nb::str("explain"), ListOf(result.explanations, [this](const Explanation& why) {
-               return explanation_type_(why.runner_up ? names_[*why.runner_up] : nb::none(),
-                                        ListOf(why.reasons, [](const Reason& reason) {
-                                          return nb::make_tuple(StrOf(reason.feature),
-                                                                reason.weight);
-                                        }));
+               return explanation_type_(
+                   why.runner_up ? names_[*why.runner_up] : nb::none(),
+                   ListOf(why.reasons,
+                          [](const Reason& reason) {
+                            return nb::make_tuple(StrOf(reason.feature), reason.weight);
+                          }),
+                   ListOf(why.reasons, [](const Reason& reason) { return StrOf(reason.meaning); }));
              }));
   }
 }

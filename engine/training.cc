@@ -1,79 +1,11 @@
 #include "engine/training.h"
 
-#include "engine/sequences.h"
+#include "engine/jobs.h"
 #include "model/commands/model_flags.h"
 #include "model/store/model_file.h"
 
 namespace chaintag::engine {
 namespace {
-
-void Parse(CLI::App& app, std::vector<std::string> flags) {
-  app.set_help_flag();
-  std::ranges::reverse(flags);
-  try {
-    app.parse(flags);
-  } catch (const CLI::ParseError& error) {
-    Raise(Invalid("{}", error.what()));
-  }
-}
-
-// Calls Python from a job that has let the GIL go. What Python raises ends the job.
-class Callbacks {
- public:
-  template <class Call>
-  void Make(const Call& call) {
-    const nb::gil_scoped_acquire gil;
-    try {
-      if (!raised_) call();
-    } catch (const nb::python_error&) {
-      raised_ = std::current_exception();
-    }
-  }
-
-  Log LogTo(nb::handle log) {
-    return {[this, log](Log::Level level, std::string_view message) {
-      Make([&] { log(level == Log::Level::kWarning, StrOf(message)); });
-    }};
-  }
-
-  bool IsInterrupted() {
-    Make([] {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    });
-    return raised_ != nullptr;
-  }
-
-  void Rethrow() const {
-    if (raised_) std::rethrow_exception(raised_);
-  }
-
- private:
-  std::exception_ptr raised_;
-};
-
-std::vector<Sequence> ReadExamples(nb::handle examples, std::string_view name) {
-  std::vector<Sequence> sequences;
-  SequenceReader reader;
-  const auto fail = [&](std::string_view message) {
-    Raise(At(name, sequences.size(), Invalid("{}", message)));
-  };
-  for (const nb::handle example : examples) {
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    Sequence& sequence = sequences.emplace_back();
-    try {
-      reader.Read(example[0], sequence);
-      if (const nb::object labels = example[1]; !labels.is_none())
-        SequenceReader::ReadTrainingLabels(labels, sequence);
-      sequence.weight = nb::cast<double>(example[2]);
-    } catch (const nb::builtin_exception& error) {
-      fail(error.what());
-    } catch (const nb::python_error& error) {
-      if (!error.matches(PyExc_TypeError) && !error.matches(PyExc_ValueError)) throw;
-      fail(nb::str(error.value()).c_str());
-    }
-  }
-  return sequences;
-}
 
 absl::StatusOr<bool> IsOwnModel(const std::string& path) {
   CHAINTAG_ASSIGN(File file, File::OpenToRead(path));

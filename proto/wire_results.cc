@@ -32,7 +32,8 @@ class ResultReader {
     }
     if (sequence.text) ReadTokens(*sequence.text, result);
     const size_t length = result.labels.size();
-    Require(sequence.CheckedLength(result.tokens.size()).value_or(SIZE_MAX) == length);
+    const size_t given = sequence.CheckedLength(result.tokens.size()).value_or(SIZE_MAX);
+    Require((given != 0 ? given : sequence.scores.size() / labels_->size()) == length);
     for (const std::vector<Span>* spans :
          {&result.spans, &result.sentences, &result.multiword_tokens}) {
       for (const Span& span : *spans) Require(span.start < span.end && span.end <= length);
@@ -176,7 +177,7 @@ class ResultReader {
     if (!message.runner_up().empty())
       Require((out.runner_up = labels_->Find(message.runner_up())).has_value());
     for (const auto& feature : message.features())
-      out.reasons.push_back({feature.name(), feature.weight()});
+      out.reasons.push_back({feature.name(), feature.weight(), feature.meaning()});
   }
 
   void ReadTokens(std::string_view text, Result& result) {

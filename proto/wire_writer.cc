@@ -213,6 +213,7 @@ class ResultWriter {
           AddMessage(out, v1::Explanation::kFeaturesFieldNumber, outputs_[2], [&](Writer& feature) {
             AddText(feature, Feature::kNameFieldNumber, reason.feature);
             feature.add_float(Feature::kWeightFieldNumber, reason.weight);
+            AddText(feature, Feature::kMeaningFieldNumber, reason.meaning);
           });
         }
       });

@@ -17,6 +17,7 @@ v1::ListModelsResponse Services::ListModels() const {
     model.set_ready(true);
     model.set_checksum(each.served->checksum());
     ToProto(each.served->info(), model);
+    model.set_example(each.served->example());
   }
   return response;
 }

@@ -19,4 +19,17 @@ def train(
     log: Callable[[bool, str], None],
     progress: Callable[[str, int, float, str], None],
 ) -> tuple[Model, str]: ...
+def evaluate(
+    model: Model,
+    other: Model | None,
+    flags: Sequence[str],
+    examples: Sequence[Any],
+    log: Callable[[bool, str], None],
+) -> str: ...
+def audit(
+    flags: Sequence[str], examples: Sequence[Any], log: Callable[[bool, str], None]
+) -> str: ...
+def suggest(
+    model: Model, flags: Sequence[str], examples: Sequence[Any], log: Callable[[bool, str], None]
+) -> str: ...
 def read_features(positions: Any) -> list[list[tuple[str, float]]]: ...

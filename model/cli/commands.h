@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "model/commands/model_flags.h"
 #include "model/commands/outputs.h"
-#include "model/commands/train_command.h"
 #include "model/console/tag_files.h"
 #include "model/interop/import.h"
 
@@ -22,16 +22,12 @@ struct TagCommand {
   absl::Status Run() const;
 };
 
-struct EvalCommand {
-  std::string model;
-  std::vector<std::string> data;
-  DataOptions reading;
-  Options options;
-  bool json = false;
-  size_t threads = 1;
-
-  absl::Status Run() const;
-};
+// Each prints what its command finds, as text or as JSON.
+// `is_worse` is set if the model is worse than the one it is compared with, by more than chance.
+absl::Status EvalOnConsole(const EvalCommand& command, const std::string& model,
+                           const std::string& against, bool as_json, bool& is_worse);
+absl::Status AuditOnConsole(const AuditCommand& command, bool as_json);
+absl::Status SuggestOnConsole(SuggestCommand command, const std::string& model);
 
 struct ConvertCommand {
   TrainOptions options;

@@ -5,6 +5,7 @@
 
 #include "model/cli/commands.h"
 #include "model/core/text.h"
+#include "model/features/feature_meaning.h"
 #include "model/store/info_json.h"
 #include "model/store/model_file.h"
 #include "model/tagger/compiled_model.h"
@@ -30,7 +31,8 @@ class Strongest {
   std::multimap<float, Item, std::greater<>> items_;
 };
 
-Json StrongestFeatures(const Model& model, size_t top) {
+Json StrongestFeatures(const CompiledModel& compiled, size_t top) {
+  const Model& model = compiled.model();
   const Weights& weights = model.weights;
   const FeatureTable& table = weights.states;
   const LabelSet& labels = model.info.labels;
@@ -49,7 +51,12 @@ Json StrongestFeatures(const Model& model, size_t top) {
       const std::string name = feature < table.size()
                                    ? EscapeBytes(table.Name(feature))
                                    : fmt::format("(vector {})", feature - table.size());
-      list.push_back({{"name", name}, {"weight", weight}});
+      list.push_back(
+          {{"name", name},
+           {"weight", weight},
+           {"meaning", feature < table.size() ? compiled.feature_meanings().Of(FeatureKind::kState,
+                                                                               table.Name(feature))
+                                              : name}});
     }
   }
   return json;
@@ -74,7 +81,8 @@ Json StrongestTransitions(const Model& model, size_t top) {
   return json;
 }
 
-Json JsonOf(const Model& model, size_t top) {
+Json JsonOf(const CompiledModel& compiled, size_t top) {
+  const Model& model = compiled.model();
   Json json = InfoToJson(model.info);
   json["expects"] = model.info.input.Describe();
   json["checksum"] = ChecksumText(model);
@@ -86,7 +94,7 @@ Json JsonOf(const Model& model, size_t top) {
       json["bias"][model.info.labels[label]] = model.weights.bias[label];
   }
   json["origin"] = *ParseJson(model.origin);
-  json["strongest_features"] = StrongestFeatures(model, top);
+  json["strongest_features"] = StrongestFeatures(compiled, top);
   json["strongest_transitions"] = StrongestTransitions(model, 3 * top);
   return json;
 }
@@ -125,8 +133,10 @@ std::string TextOf(const Model& model, const Json& json) {
   for (const auto& [label, features] : json["strongest_features"].items()) {
     text += fmt::format("\nStrongest features for {}\n", EscapeBytes(label));
     for (const Json& feature : features)
-      text += fmt::format("{:>9.3f}  {}\n", feature["weight"].get<float>(),
-                          feature["name"].get<std::string>());
+      text += fmt::format(
+          "{:>9.3f}  {:<32} {}\n", feature["weight"].get<float>(),
+          feature["name"].get<std::string>(),
+          feature["meaning"] == feature["name"] ? "" : feature["meaning"].get<std::string>());
   }
   return text;
 }
@@ -136,7 +146,7 @@ std::string TextOf(const Model& model, const Json& json) {
 absl::Status InspectCommand::Run() const {
   CHAINTAG_ASSIGN(const auto compiled, CompiledModel::Load(model));
   if (template_only) return WriteOutput("", compiled->model().features.text);
-  const Json facts = JsonOf(compiled->model(), top);
+  const Json facts = JsonOf(*compiled, top);
   return WriteOutput("", json ? facts.dump(2) + '\n' : TextOf(compiled->model(), facts));
 }
 

@@ -84,20 +84,43 @@ int Main(int argc, char** argv) {
   AddTagFlags(tag_line, tag.flags);
   runs(tag_line, tag);
 
+  std::string model;
+  bool as_json = false;
   EvalCommand eval;
+  eval.options.log = ConsoleLog();
+  std::string against;
   CLI::App& eval_line = AddCommand(app, "eval", "Compare a model's labels with known ones",
-                                   "chaintag eval --model ner.ctag test.txt");
-  AddModelToRead(eval_line, eval.model, false);
-  eval_line.add_option("DATA", eval.data, "Labelled files; - is standard input")->required();
-  eval_line.add_flag("--json", eval.json, "Print JSON");
-  AddEnum<Decoding>(eval_line, "--decoding", eval.options.decoding, "By default, viterbi");
-  AddBiasFlag(eval_line, "Add to a label's score at every position",
-              [&eval](LabelBias bias) { eval.options.bias = std::move(bias); });
-  AddPhraseFlags(eval_line, eval.options);
-  AddThreadsFlag(eval_line, eval.threads);
-  AddDataFlags(eval_line, eval.reading);
-  AddPartialLabelFlags(eval_line, eval.reading);
-  runs(eval_line, eval);
+                                   "chaintag eval --model ner.ctag test.txt --mistakes");
+  AddModelToRead(eval_line, model, false);
+  eval_line.add_flag("--json", as_json, "Print JSON");
+  eval_line.add_option(
+      "--against", against,
+      "Compare with this model; the exit status is 3 if ours is worse by more than chance");
+  AddEvalFlags(eval_line, eval);
+  eval_line.callback([&] {
+    bool is_worse = false;
+    exit_status = Finish(EvalOnConsole(eval, model, against, as_json, is_worse));
+    if (exit_status == 0 && is_worse) exit_status = kExitWorse;
+  });
+
+  AuditCommand audit;
+  audit.options.log = ConsoleLog();
+  CLI::App& audit_line = AddCommand(app, "audit", "Find labels that are probably wrong",
+                                    "chaintag audit train.txt --top 50");
+  audit_line.add_flag("--json", as_json, "Print a line of JSON for each");
+  AddAuditFlags(audit_line, audit);
+  audit_line.callback([&] { exit_status = Finish(AuditOnConsole(audit, as_json)); });
+
+  SuggestCommand suggest;
+  suggest.log = ConsoleLog();
+  CLI::App& suggest_line =
+      AddCommand(app, "suggest", "Choose what to label next",
+                 "chaintag suggest --model ner.ctag --format text posts.txt --output next.jsonl");
+  AddModelToRead(suggest_line, model, false);
+  AddSuggestFlags(suggest_line, suggest);
+  suggest_line.callback([&] { exit_status = Finish(SuggestOnConsole(suggest, model)); });
+  for (CLI::App* line : {&eval_line, &audit_line, &suggest_line})
+    line->get_option("DATA")->required();
 
   ConvertCommand convert;
   convert.options.log = ConsoleLog();

@@ -98,6 +98,8 @@ void AddTrainFlags(CLI::App& app, TrainCommand& command) {
   app.add_option("DATA", options.data, "Labelled files; - is standard input");
   app.add_option("-m,--model", command.model, "The .ctag file to write");
   app.add_option("--dev", options.dev, "A labelled file to score as training goes");
+  app.add_option("--example", command.example,
+                 "A text, or a sequence as JSON, for the playground to open on");
   app.add_option("--report", command.report, "Write the outcome to this file, as JSON");
   AddEnum<Algorithm>(app, "--algorithm", options.algorithm, "By default, lbfgs");
   app.add_option("--tolerance", options.tolerance,
@@ -138,6 +140,47 @@ void AddPenaltyFlags(CLI::App& app, TrainOptions& options) {
       ->check(Between(0, kMany));
   app.add_option("--l2", options.l2, "The penalty on w squared; by default 1, or the preset's")
       ->check(Between(0, kMany));
+}
+
+void AddEvalFlags(CLI::App& app, EvalCommand& command) {
+  JudgeOptions& options = command.options;
+  app.add_option("DATA", options.data, "Labelled files; - is standard input");
+  app.add_flag("--mistakes", command.lists_mistakes,
+               "List each error in context, the surest first");
+  app.add_option("--html", command.html, "Write the report to this file, as a page");
+  AddEnum<Decoding>(app, "--decoding", options.tagging.decoding, "By default, viterbi");
+  AddBiasFlag(app, "Add to a label's score at every position",
+              [&options](LabelBias bias) { options.tagging.bias = std::move(bias); });
+  AddPhraseFlags(app, options.tagging);
+  AddThreadsFlag(app, options.threads);
+  AddDataFlags(app, options.reading);
+  AddPartialLabelFlags(app, options.reading);
+}
+
+void AddAuditFlags(CLI::App& app, AuditCommand& command) {
+  TrainOptions& options = command.options;
+  app.add_option("DATA", options.data, "Labelled files; - is standard input");
+  app.add_option("--top", command.most, "Show only this many")->check(Between(1, kMany));
+  app.add_option("--folds", command.folds, "Each is judged by a model of the others")
+      ->check(Between(2, 100))
+      ->capture_default_str();
+  AddPenaltyFlags(app, options);
+  AddThreadsFlag(app, options.threads);
+  AddDataFlags(app, options.reading);
+  AddPartialLabelFlags(app, options.reading);
+  AddFeatureFlags(app, options);
+}
+
+void AddSuggestFlags(CLI::App& app, SuggestCommand& command) {
+  app.add_option("DATA", command.data, "Unlabelled files; - is standard input");
+  app.add_option("--count", command.count, "How many to choose")
+      ->check(Between(1, 100'000))
+      ->capture_default_str();
+  AddEnum<AnnotationTool>(app, "--to", command.tool,
+                          "By default doccano, or label-studio for an --output in .json");
+  AddOutputFlag(app, command.output);
+  AddThreadsFlag(app, command.threads);
+  AddDataFlags(app, command.reading);
 }
 
 void AddImportFlags(CLI::App& app, ImportOptions& options) {

@@ -1,6 +1,9 @@
 // The flags that make a model, which are also the keywords of the Python package.
 #pragma once
 
+#include "model/commands/audit_command.h"
+#include "model/commands/eval_command.h"
+#include "model/commands/suggest_command.h"
 #include "model/commands/train_command.h"
 #include "model/console/flags.h"
 #include "model/interop/import.h"
@@ -16,5 +19,9 @@ void AddTrainFlags(CLI::App& app, TrainCommand& command);
 void AddReadingFlags(CLI::App& app, TrainOptions& options);
 void AddPenaltyFlags(CLI::App& app, TrainOptions& options);
 void AddImportFlags(CLI::App& app, ImportOptions& options);
+
+void AddEvalFlags(CLI::App& app, EvalCommand& command);
+void AddAuditFlags(CLI::App& app, AuditCommand& command);
+void AddSuggestFlags(CLI::App& app, SuggestCommand& command);
 
 }  // namespace chaintag

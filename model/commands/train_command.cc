@@ -6,6 +6,7 @@
 #include "model/console/tag_files.h"
 #include "model/store/info_json.h"
 #include "model/store/model_file.h"
+#include "model/tagger/example.h"
 
 namespace chaintag {
 namespace {
@@ -154,6 +155,9 @@ absl::StatusOr<TrainCommand::Outcome> TrainCommand::Run(const Watcher& watcher) 
   chosen.cross_validates = tune && options.dev.empty();
   CHAINTAG_ASSIGN(TrainingData data, ReadTrainingData(chosen, start));
 
+  const absl::StatusOr<std::string> shown =
+      example.empty() ? "" : CheckedExample(example, data.model.info.input);
+  CHAINTAG_TRY(At("--example", shown.status()));
   if (watcher.has_read) watcher.has_read();
   TrainHooks hooks;
   hooks.progress = [&](const TrainProgress& progress) {
@@ -202,6 +206,11 @@ absl::StatusOr<TrainCommand::Outcome> TrainCommand::Run(const Watcher& watcher) 
                     MessageOf(outcome.status()), checkpoint));
   }
   CHAINTAG_TRY(outcome.status());
+  if (!shown->empty()) {
+    Json origin = Json::parse(outcome->model.origin);
+    origin["example"] = Json::parse(*shown);
+    outcome->model.origin = origin.dump();
+  }
   const Trained& trained = *outcome;
   log.Info("{}; {}",
            Describe({"", trained.iterations, trained.objective}, options.algorithm, seconds()),

@@ -22,6 +22,7 @@ struct TrainCommand {
   std::string model;  // If it is empty, neither a model nor a checkpoint is written.
   std::string report;
   std::string init;
+  std::string example;  // Text or JSON, for the model to show.
   bool resume = false;
   double checkpoint_seconds = 60;
 

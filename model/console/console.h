@@ -10,6 +10,7 @@ namespace chaintag {
 
 inline constexpr int kExitFailure = 1;
 inline constexpr int kExitWrongCall = 2;
+inline constexpr int kExitWorse = 3;
 
 // Sends the log to standard error as plain lines.
 void StartConsoleLog();

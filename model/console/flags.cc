@@ -74,7 +74,7 @@ void AddBiasFlag(CLI::App& app, const std::string& help,
 void AddPhraseFlags(CLI::App& app, Options& options) {
   const auto read = [&options](const std::string& path) {
     const absl::StatusOr<Phrases> phrases = ReadPhrases(path);
-    if (!phrases.ok()) throw CLI::RuntimeError(Finish(phrases.status()));
+    if (!phrases.ok()) throw CLI::RuntimeError(MessageOf(phrases.status()), kExitFailure);
     options.phrases = *phrases;
   };
   app.add_option_function<std::string>(
@@ -138,6 +138,8 @@ void AddTagFlags(CLI::App& app, TagFlags& flags) {
   AddEnum<OutputFormat>(app, "--output-format", flags.format,
                         "By default, jsonl or conllu for an --output of that name, and otherwise "
                         "the same as the input's");
+  app.add_flag("--with-input", flags.with_input,
+               "Write JSONL, with each result's tokens and their lines");
   AddOptionFlags(app, flags.options);
   AddDataFlags(app, flags.reading);
 }
@@ -161,7 +163,7 @@ int RunProgram(CLI::App& app, int argc, char** argv, const std::function<int()>&
     app.parse(argc, argv);
     return run();
   } catch (const CLI::RuntimeError& error) {
-    return error.get_exit_code();
+    return Finish(absl::UnknownError(error.what()));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kExitWrongCall;
   } catch (const std::bad_alloc&) {

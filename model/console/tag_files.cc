@@ -56,6 +56,7 @@ absl::Status TagFiles(const TagFlags& flags, TagJob job) {
   size_t positions = 0;
   size_t failures = 0;
   job.options = flags.options;
+  job.with_input = flags.with_input;
   job.write = [&](std::string_view text) {
     return output ? output->Write(text) : standard_output.Write(text);
   };
@@ -72,13 +73,14 @@ absl::Status TagFiles(const TagFlags& flags, TagJob job) {
                                 static_cast<double>(positions) / progress.seconds()));
   };
   for (const std::string& path : inputs) {
-    const Purpose purpose{
-        .model = job.model,
-        .needs_labels = flags.options.score,
-        .has_feature = job.has_feature,
-        .log = ConsoleLog(),
-        .with_confidence = flags.options.confidence,
-        .echoes_rows = job.format == OutputFormat::kJsonl || NeedsJson(flags.options)};
+    const Purpose purpose{.model = job.model,
+                          .needs_labels = flags.options.score,
+                          .has_feature = job.has_feature,
+                          .log = ConsoleLog(),
+                          .with_confidence = flags.options.confidence,
+                          .with_lines = flags.with_input,
+                          .echoes_rows = flags.with_input || job.format == OutputFormat::kJsonl ||
+                                         NeedsJson(flags.options)};
     DataOptions reading = flags.reading;
     if (job.format == OutputFormat::kConllu) {
       // Where the input has no columns to name, --label-column names the output's.

@@ -12,6 +12,7 @@ struct TagFlags {
   std::vector<std::string> inputs;  // Standard input if there are none.
   DataOptions reading;
   Options options;
+  bool with_input = false;
   std::optional<OutputFormat> format;  // By default, from the output's extension.
   std::string output;                  // Standard output if it is empty.
 

@@ -39,7 +39,8 @@ struct RankedPath {
 
 struct Reason {
   std::string feature;
-  float weight = 0;  // How much more it adds to the chosen label than to the runner-up.
+  float weight = 0;          // How much more it adds to the chosen label than to the runner-up.
+  std::string meaning = {};  // In words.
 };
 
 struct Explanation {

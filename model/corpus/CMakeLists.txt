@@ -4,7 +4,8 @@ chaintag_library(corpus
   conllu_writer.cc crfsuite_syntax.cc csv_layout.cc csv_rows.cc csv_syntax.cc data_file.cc
   dictionary_file.cc fields.cc
   format_choice.cc json_exports.cc json_mending.cc json_reader.cc json_splitter.cc json_syntax.cc
-  json_writer.cc labelled_writer.cc line_syntax.cc lookalikes.cc row_syntax.cc tag_file.cc
+  json_writer.cc labelled_writer.cc line_syntax.cc lookalikes.cc record.cc
+  row_syntax.cc tag_file.cc
   text_reader.cc treebank_syntax.cc xml_syntax.cc
   SIMD line_split.cc
   PUBLIC chaintag::features

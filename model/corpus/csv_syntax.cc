@@ -135,6 +135,7 @@ class CsvSyntax final : public Syntax {
       return absl::OkStatus();
     }
     Begin();
+    record_.row_lines.push_back(rows_->line());
     Sequence& sequence = record_.sequence;
     sequence.columns.resize(layout_.inputs.size());
     for (size_t input = 0; input < layout_.inputs.size(); ++input) {
@@ -146,7 +147,6 @@ class CsvSyntax final : public Syntax {
     if (label.empty())
       return Invalid("the label is empty. For one that is not known, see --unknown-label");
     AddLabelCell(sequence.storage.Keep(label), options_, sequence);
-    record_.row_lines.push_back(rows_->line());
     return absl::OkStatus();
   }
 

@@ -208,7 +208,8 @@ class JsonWriter::Members {
     Open('{').Key("runner_up");
     out_ += why.runner_up ? std::string_view(quoted_labels_[*why.runner_up]) : "null,";
     Key("features").List(why.reasons, [&](const Reason& reason) {
-      Open('{').Key("name").String(reason.feature).Key("weight").Number(reason.weight).Close('}');
+      Open('{').Key("name").String(reason.feature).Key("weight").Number(reason.weight);
+      Key("meaning").String(reason.meaning).Close('}');
     });
     Close('}');
   }

@@ -38,7 +38,7 @@ struct Record {
   // For formats with a row a position.
   std::string_view source;
   std::vector<std::string_view> label_slots;  // The part of `source` that each label replaces.
-  std::vector<size_t> row_lines;              // In training.
+  std::vector<size_t> row_lines;              // If they are wanted.
 
   // These two are read only with the labels.
   TextClues clues;
@@ -65,5 +65,8 @@ struct Record {
     echo.clear();
   }
 };
+
+// Overwrites `record` with a view of a sequence in memory, whose number stands for its line.
+absl::Status MakeRecord(const Sequence& sequence, size_t number, Record& record);
 
 }  // namespace chaintag

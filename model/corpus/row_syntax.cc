@@ -83,7 +83,8 @@ absl::Status RowSyntax::Parse(Cursor& cursor, Record& record) const {
     } else if (line.kind == LineKind::kRow) {
       if (!std::exchange(record.is_sequence, true)) record.line = cursor.line;
       CHAINTAG_TRY(AddRow({cells.data(), line.cells}, record));
-      if (purpose_.model == nullptr && record.row_lines.size() < record.label_slots.size())
+      if ((purpose_.needs_labels || purpose_.with_lines) &&
+          record.row_lines.size() < record.label_slots.size())
         record.row_lines.push_back(cursor.line);
     } else if (line.kind == LineKind::kComment) {
       ++record.comments;

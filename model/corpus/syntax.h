@@ -27,6 +27,7 @@ struct Purpose {
   Log log = {};
   // Of the results that will be written.
   bool with_confidence = false;
+  bool with_lines = false;
   bool echoes_rows = false;  // As JSON, they hold the other cells of a row of CSV.
 
   // The input that the file must give, if that is known already.

@@ -1,5 +1,7 @@
 #include "model/corpus/tag_file.h"
 
+#include <fmt/ranges.h>
+
 #include "model/corpus/conllu_writer.h"
 #include "model/corpus/json_writer.h"
 
@@ -11,14 +13,14 @@ absl::StatusOr<OutputFormat> ChooseOutput(const DataFile& file, const TagJob& jo
   if (job.format == OutputFormat::kConllu && file.format() != Format::kConllu) {
     if (job.model->input.columns == 0)
       return Invalid("CoNLL-U needs words, but the model expects {}", job.model->input.Describe());
-    if (NeedsJson(options))
+    if (NeedsJson(options) || job.with_input)
       return Invalid(
           "CoNLL-U holds no answers but labels and confidence; write JSONL for the others");
     return OutputFormat::kConllu;
   }
-  const bool is_json = job.format == OutputFormat::kJsonl || !file.syntax().HoldsLabels() ||
-                       (options.confidence && !file.syntax().HoldsConfidence()) ||
-                       NeedsJson(options);
+  const bool is_json =
+      job.with_input || job.format == OutputFormat::kJsonl || !file.syntax().HoldsLabels() ||
+      (options.confidence && !file.syntax().HoldsConfidence()) || NeedsJson(options);
   const Format written = is_json ? Format::kJsonl : file.format();
   if (job.promised && job.promised != written) {
     return Invalid("the output is named as {}, but {} would be written as {}. Name it otherwise{}",
@@ -28,6 +30,21 @@ absl::StatusOr<OutputFormat> ChooseOutput(const DataFile& file, const TagJob& jo
                        : "");
   }
   return is_json ? OutputFormat::kJsonl : OutputFormat::kSame;
+}
+
+// The result of raw text has its tokens already.
+void EchoInput(Record& record) {
+  std::string& echo = record.echo += fmt::format(R"("line":{},)", record.line);
+  if (!record.row_lines.empty())
+    echo += fmt::format(R"("lines":[{}],)", fmt::join(record.row_lines, ","));
+  if (record.sequence.Width() == 0) return;
+  echo += R"("tokens":[)";
+  for (const std::string_view token : record.sequence.columns[0]) {
+    AppendJsonString(token, echo);
+    echo += ',';
+  }
+  if (echo.back() == ',') echo.pop_back();
+  echo += "],";
 }
 
 // One thread's part of the job. Aligned so that neighbours share no cache line.
@@ -75,7 +92,7 @@ class alignas(64) BlockTagger {
   }
 
  private:
-  void Write(const Record& record, Result& result) {
+  void Write(Record& record, Result& result) {
     if (!record.IsGoodSequence()) result.Fail(record.status);
     if (!result.status.ok()) errors_.push_back(At(file_.name(), record.line, result.status));
     sequences_ += record.is_sequence ? 1 : 0;
@@ -85,6 +102,7 @@ class alignas(64) BlockTagger {
     } else if (!json_) {
       file_.syntax().Write(record, result, *model_, out_);
     } else if (record.is_sequence) {
+      if (job_.with_input) EchoInput(record);
       json_->Append(record, options_, result, out_);
       out_ += '\n';
     }

@@ -34,6 +34,7 @@ struct TagJob {
   std::function<bool(std::string_view)> has_feature;  // As a Purpose has it.
   // Results that the input's own format cannot hold are JSON.
   OutputFormat format = OutputFormat::kSame;
+  bool with_input = false;           // Results say which tokens and lines they are for.
   std::optional<Format> promised;    // By the output's name. Any other is an error.
   std::vector<size_t> label_fields;  // For CoNLL-U from another format.
   std::vector<TagBatch> taggers;     // One for each thread.

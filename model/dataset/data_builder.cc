@@ -214,7 +214,8 @@ absl::Status DataBuilder::Settle(bool has_all_labels, const CompiledSplitting* s
       std::any_of(lines.lines.begin(), lines.lines.end(), std::mem_fn(&TemplateLine::UsesLexicon));
   const bool learns_lists =
       uses_lexicon || (info_.input.columns != 0 && !lines.CountedMacros().empty());
-  awaits_labels_ = learns_lists && !has_all_labels;
+  awaits_labels_ = (learns_lists || options_.keeps_sequences) && !has_all_labels;
+  data_.has_learned_lists = learns_lists;
   if (awaits_labels_) return absl::OkStatus();
   if (!uses_lexicon) DropLexicon(lines, spec);
   // It has exactly the lists that are named, and those that it has yet to learn are empty.
@@ -228,7 +229,8 @@ absl::Status DataBuilder::Settle(bool has_all_labels, const CompiledSplitting* s
   if (learns_lists) CHAINTAG_TRY(ExtractWithLearnedLists(held_, all, options_, init_, data_));
   filler_.emplace(data_.extractor, guard_, examples_, mutex_);
   if (!learns_lists) CHAINTAG_TRY(filler_->Fill(all, held_));
-  if (learns_lists && options_.cross_validates) data_.sequences = std::move(held_);
+  if (options_.keeps_sequences || (learns_lists && options_.cross_validates))
+    data_.sequences = std::move(held_);
   held_ = std::vector<Sequence>();
   return absl::OkStatus();
 }

@@ -44,6 +44,7 @@ struct DatasetOptions {
   std::string phrases;
 
   bool cross_validates = false;
+  bool keeps_sequences = false;
   size_t threads = 1;
   size_t max_memory = 0;  // In bytes; 0 for all that there is.
   Log log;

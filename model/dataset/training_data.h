@@ -23,7 +23,9 @@ struct TrainingData {
   Extractor extractor;
   std::optional<Preset> preset;
   std::vector<Sequence> samples;  // For the self-test.
-  // Those of the training examples, if there are lists and the job cross-validates.
+  bool has_learned_lists = false;
+  // Those of the training examples, if they are to be kept or there are lists to learn for each
+  // fold.
   std::vector<Sequence> sequences;
   std::vector<KnownText> dev_texts;  // If the model takes raw text.
 };

@@ -1,3 +1,3 @@
 chaintag_library(eval
-  evaluation.cc text_evaluation.cc
+  evaluation.cc in_context.cc near_copies.cc paired_test.cc text_evaluation.cc
   PUBLIC chaintag::tagger)

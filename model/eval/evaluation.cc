@@ -38,9 +38,10 @@ absl::StatusOr<Label> Evaluation::IdOf(std::string_view name) {
   return labels_.size() - 1;
 }
 
-void Evaluation::Add(std::span<const Label> known, std::span<const Label> predicted,
-                     std::span<const float> confidence) {
-  if (known.empty()) return;
+Evaluation::Outcome Evaluation::Add(std::span<const Label> known, std::span<const Label> predicted,
+                                    std::span<const float> confidence,
+                                    std::span<const Span> spans) {
+  if (known.empty()) return {};
   size_t judged = 0;
   size_t correct = 0;
   for (size_t position = 0; position < known.size(); ++position) {
@@ -52,6 +53,7 @@ void Evaluation::Add(std::span<const Label> known, std::span<const Label> predic
     if (confidence.empty()) continue;
     Bin& bin = calibration_[std::min(calibration_.size() - 1,
                                      static_cast<size_t>(confidence[position] * 10))];
+    if (!has_scheme_) NoteAnswer(confidence[position], right != 0);
     ++bin.positions;
     bin.correct += right;
     bin.millionths += std::lround(confidence[position] * kMillion);
@@ -60,7 +62,27 @@ void Evaluation::Add(std::span<const Label> known, std::span<const Label> predic
   correct_sequences_ += correct == judged ? 1 : 0;
   positions_ += judged;
   correct_positions_ += correct;
-  if (fits_scheme_ && judged == known.size()) AddSpans(known, predicted);
+  return {{judged, judged, correct},
+          fits_scheme_ && judged == known.size() ? AddSpans(known, predicted, spans) : Agreement()};
+}
+
+void Evaluation::NoteAnswer(float confidence, bool is_right) {
+  answers_[std::min(answers_.size() - 1, static_cast<size_t>(confidence * 100))] +=
+      {.predicted = 1, .correct = is_right ? 1U : 0U};
+}
+
+std::vector<Evaluation::Threshold> Evaluation::Thresholds() const {
+  Agreement kept;
+  for (const Agreement& bin : answers_) kept += bin;
+  const size_t all = kept.predicted;
+  std::vector<Threshold> thresholds;
+  for (size_t bin = 0; bin < answers_.size() && kept.predicted != 0; ++bin) {
+    thresholds.push_back(
+        {Share(bin, answers_.size()), kept.Precision(), Share(kept.predicted, all)});
+    kept.predicted -= answers_[bin].predicted;
+    kept.correct -= answers_[bin].correct;
+  }
+  return thresholds;
 }
 
 Agreement& Evaluation::TypeOf(Label label) {
@@ -69,23 +91,26 @@ Agreement& Evaluation::TypeOf(Label label) {
                                     : span_types_[std::string(labels_.TypeOf(label))];
 }
 
-void Evaluation::AddSpans(std::span<const Label> known, std::span<const Label> predicted) {
+Agreement Evaluation::AddSpans(std::span<const Label> known, std::span<const Label> predicted,
+                               std::span<const Span> with_confidence) {
   labels_.FindSpans(known, known_spans_);
   labels_.FindSpans(predicted, predicted_spans_);
   for (const Span& span : known_spans_) {
     ++TypeOf(known[span.start]).known;
     has_long_span_ |= span.end > span.start + 1;
   }
+  Agreement own{known_spans_.size(), predicted_spans_.size(), 0};
   auto match = known_spans_.begin();
-  for (const Span& span : predicted_spans_) {
-    Agreement& type = TypeOf(predicted[span.start]);
-    ++type.predicted;
+  for (size_t index = 0; const Span& span : predicted_spans_) {
     while (match != known_spans_.end() && match->start < span.start) ++match;
-    if (match != known_spans_.end() && match->start == span.start && match->end == span.end &&
-        labels_.TypeOf(known[span.start]) == labels_.TypeOf(predicted[span.start])) {
-      ++type.correct;
-    }
+    const bool is_right =
+        match != known_spans_.end() && match->start == span.start && match->end == span.end &&
+        labels_.TypeOf(known[span.start]) == labels_.TypeOf(predicted[span.start]);
+    TypeOf(predicted[span.start]) += {.predicted = 1, .correct = is_right ? 1U : 0U};
+    own.correct += is_right ? 1 : 0;
+    if (index < with_confidence.size()) NoteAnswer(with_confidence[index++].confidence, is_right);
   }
+  return own;
 }
 
 double Evaluation::Accuracy() const { return Share(correct_positions_, positions_); }

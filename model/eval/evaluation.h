@@ -37,9 +37,14 @@ class Evaluation {
   // The model's number for a label, or a new one if it has no such label.
   absl::StatusOr<Label> IdOf(std::string_view name);
   const LabelSet& labels() const { return labels_; }
-  // `confidence` may be empty.
-  void Add(std::span<const Label> known, std::span<const Label> predicted,
-           std::span<const float> confidence);
+  // How one sequence fared.
+  struct Outcome {
+    Agreement positions;
+    Agreement spans;
+  };
+  // `confidence` may be empty, and so may `spans`, which are the predicted ones with theirs.
+  Outcome Add(std::span<const Label> known, std::span<const Label> predicted,
+              std::span<const float> confidence, std::span<const Span> spans = {});
 
   size_t sequences() const { return sequences_; }
   size_t positions() const { return positions_; }
@@ -76,8 +81,21 @@ class Evaluation {
   // The mean distance between confidence and accuracy.
   double CalibrationError() const;
 
+  // What is kept of the model's spans or, if it has none, of its labels, when those below a
+  // confidence are dropped.
+  struct Threshold {
+    double confidence;
+    double precision;
+    double coverage;
+  };
+  // By hundredths, as long as any are kept.
+  std::vector<Threshold> Thresholds() const;
+  bool has_scheme() const { return has_scheme_; }
+
  private:
-  void AddSpans(std::span<const Label> known, std::span<const Label> predicted);
+  Agreement AddSpans(std::span<const Label> known, std::span<const Label> predicted,
+                     std::span<const Span> with_confidence);
+  void NoteAnswer(float confidence, bool is_right);
   Agreement& TypeOf(Label label);
 
   LabelSet labels_;
@@ -91,6 +109,7 @@ class Evaluation {
   absl::flat_hash_map<std::pair<Label, Label>, size_t> pairs_;  // Known, then predicted.
   std::map<std::string, Agreement, std::less<>> span_types_;
   std::array<Bin, 10> calibration_;
+  std::array<Agreement, 100> answers_;
   std::vector<Span> known_spans_;
   std::vector<Span> predicted_spans_;
 };

@@ -2,8 +2,10 @@
 
 #include <mutex>
 
+#include "model/features/feature_meaning.h"
 #include "model/scoring/scorer.h"
 #include "model/store/model_file.h"
+#include "model/tagger/example.h"
 #include "model/tagger/explainer.h"
 #include "model/tagger/phrase_marks.h"
 #include "model/tagger/self_test.h"
@@ -17,6 +19,9 @@ struct CompiledModel::Parts {
   Scorer scorer;
   CompiledSplitting splitting;
   Phrases phrases;
+  std::optional<FeatureMeanings> meanings;
+  std::once_flag example_made;
+  std::string example;
   std::once_flag names_indexed;
   std::optional<FeatureNames> names;
 };
@@ -39,7 +44,11 @@ absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Load(const s
 
 absl::StatusOr<std::shared_ptr<const CompiledModel>> CompiledModel::Compile(Model model) {
   auto parts = std::make_unique<Parts>();
-  CHAINTAG_ASSIGN(parts->extractor, Extractor::Create(model.features, model.info.input));
+  CHAINTAG_ASSIGN(Template lines, ParseTemplate(model.features.text, model.features.name));
+  CHAINTAG_ASSIGN(parts->extractor, Extractor::Create(lines, model.features, model.info.input));
+  parts->meanings.emplace(std::move(lines), model.info.input.tokenizer == Tokenizer::kCharacters
+                                                ? "character"
+                                                : "word");
   CHAINTAG_ASSIGN(parts->scorer, Scorer::Create(parts->extractor, model.info, model.weights));
   CHAINTAG_ASSIGN(parts->splitting, CompiledSplitting::Compile(model.info.input, model.splitting));
   CHAINTAG_ASSIGN(parts->phrases, Phrases::FromText(model.phrases));
@@ -57,6 +66,13 @@ const Scorer& CompiledModel::scorer() const { return parts_->scorer; }
 const CompiledSplitting& CompiledModel::splitting() const { return parts_->splitting; }
 
 const Phrases& CompiledModel::phrases() const { return parts_->phrases; }
+
+const FeatureMeanings& CompiledModel::feature_meanings() const { return *parts_->meanings; }
+
+const std::string& CompiledModel::example() const {
+  std::call_once(parts_->example_made, [this] { parts_->example = ExampleFor(*this); });
+  return parts_->example;
+}
 
 const FeatureNames& CompiledModel::feature_names() const {
   std::call_once(parts_->names_indexed, [this] { parts_->names.emplace(model().weights); });

@@ -10,6 +10,7 @@ namespace chaintag {
 struct CompiledSplitting;
 struct Model;
 class Extractor;
+class FeatureMeanings;
 class FeatureNames;
 class Phrases;
 class Scorer;
@@ -37,6 +38,9 @@ class CompiledModel {
   const Scorer& scorer() const;
   const CompiledSplitting& splitting() const;
   const Phrases& phrases() const;
+  const FeatureMeanings& feature_meanings() const;
+  // A sequence that it takes, in the JSON form.
+  const std::string& example() const;
   // The first call builds the index, which tagging does not need.
   const FeatureNames& feature_names() const;
 

@@ -5,6 +5,7 @@
 #include "model/core/text.h"
 #include "model/scoring/scorer.h"
 
+#include "model/features/feature_meaning.h"
 #include "model/store/container.h"
 
 namespace chaintag {
@@ -22,28 +23,38 @@ struct Cause {
   auto Identity() const { return std::tuple(position, kind, index); }
 };
 
-std::string NameOf(const Cause& cause, const Model& model, std::span<const Label> path) {
-  const auto edge = [&](std::string_view side, Label neighbour) {
-    return fmt::format("{} ({} {})", EscapeBytes(model.weights.edges.Name(cause.index)), side,
-                       model.info.labels[neighbour]);
+Reason ReasonOf(const Cause& cause, const CompiledModel& compiled, std::span<const Label> path) {
+  const Model& model = compiled.model();
+  const auto reason = [&](std::string name, std::string meaning) {
+    return Reason{std::move(name), cause.advantage, std::move(meaning)};
+  };
+  const auto edge = [&](std::string_view side, std::string_view which, Label neighbour) {
+    const std::string name = model.weights.edges.Name(cause.index);
+    const std::string more = compiled.feature_meanings().Of(FeatureKind::kEdge, name);
+    return reason(fmt::format("{} ({} {})", EscapeBytes(name), side, model.info.labels[neighbour]),
+                  fmt::format("the {} label is {}{}{}", which, model.info.labels[neighbour],
+                              more.empty() ? "" : ", and at the later of the two ", more));
   };
   switch (cause.kind) {
-    case Cause::Kind::kState:
-      return EscapeBytes(model.weights.states.Name(cause.index));
+    case Cause::Kind::kState: {
+      const std::string name = model.weights.states.Name(cause.index);
+      return reason(EscapeBytes(name), compiled.feature_meanings().Of(FeatureKind::kState, name));
+    }
     case Cause::Kind::kEdgeIn:
-      return edge("after", path[cause.position - 1]);
+      return edge("after", "previous", path[cause.position - 1]);
     case Cause::Kind::kEdgeOut:
-      return edge("before", path[cause.position + 1]);
+      return edge("before", "next", path[cause.position + 1]);
     case Cause::Kind::kVector:
-      return fmt::format("(vector {})", cause.index);
+      return reason(fmt::format("(vector {})", cause.index),
+                    fmt::format("number {} of the vector", cause.index));
     case Cause::Kind::kStart:
-      return "(start)";
+      return reason("(start)", "the sequence starts here");
     case Cause::Kind::kStop:
-      return "(stop)";
+      return reason("(stop)", "the sequence ends here");
     case Cause::Kind::kBias:
       break;
   }
-  return "(bias)";
+  return reason("(bias)", "the bias favours this label");
 }
 
 // Sums the causes that occur more than once, and puts each position's strongest first.
@@ -179,8 +190,7 @@ void Explainer::Explain(const FeatureInput& input, std::span<const float> bias, 
   Rank(causes);
   for (const Cause& cause : causes) {
     std::vector<Reason>& reasons = explanations[cause.position].reasons;
-    if (reasons.size() < kReasonsPerPosition)
-      reasons.push_back({NameOf(cause, model_.model(), path), cause.advantage});
+    if (reasons.size() < kReasonsPerPosition) reasons.push_back(ReasonOf(cause, model_, path));
   }
 }
 

@@ -55,8 +55,8 @@ absl::Status CheckOptions(const Options& options, const ModelInfo& model, const 
 }
 
 size_t CountAnswers(const Options& options, size_t labels, size_t length) {
-  // A reason's name is as large as several numbers.
-  constexpr size_t kAnswersInReason = 4;
+  // A reason's name and meaning are as large as several numbers.
+  constexpr size_t kAnswersInReason = 8;
   size_t each = 1 + options.nbest;
   if (options.marginals) each += MostSelected(options.marginal_selection, labels);
   if (options.edge_marginals) each += MostSelected(options.edge_selection, labels * labels);

@@ -1,5 +1,5 @@
 chaintag_library(trainer
-  algorithms.cc batch_pass.cc checkpoint.cc data_reader.cc example_updater.cc feature_counts.cc
+  algorithms.cc audit.cc batch_pass.cc checkpoint.cc data_reader.cc example_updater.cc feature_counts.cc
   held_out.cc objective.cc occurrence_index.cc online.cc problem.cc sgd.cc trainer.cc tuner.cc
   weight_choice.cc word_rows.cc
   splitting/made_up_texts.cc splitting/rule_learning.cc splitting/span_tokenizer.cc

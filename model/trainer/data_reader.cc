@@ -136,16 +136,8 @@ class Reader {
     if (builder_.examples().size() == 0 && !sequences.empty())
       builder_.input().tab_separated = true;
     for (Record record; const Sequence& sequence : sequences) {
-      record.sequence = sequence.View();
-      ++record.line;
-      record.spans.reset();
-      if (sequence.spans) {
-        const auto spans = sequence.text ? PlaceSpans(*sequence.text, *sequence.spans,
-                                                      {Placing::kSurelyCodePoints})
-                                         : Invalid("spans need text");
-        CHAINTAG_TRY(At(name, record.line, spans.status()));
-        record.spans = *spans;
-      }
+      const size_t number = record.line + 1;
+      CHAINTAG_TRY(At(name, number, MakeRecord(sequence, number, record)));
       CHAINTAG_TRY(At(name, record.line, Add(record, name)));
       CHAINTAG_TRY(SettleIfSampled());
     }

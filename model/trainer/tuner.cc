@@ -48,7 +48,7 @@ absl::StatusOr<Tuning> Tune(const TrainingData& data, const TrainOptions& option
     tuning.held_out += split.held_out.size();
     tuning.held_out_seen += CountSeen(data.examples, split);
     std::optional<TrainingData> unaware;
-    if (!has_dev && !data.sequences.empty()) {
+    if (!has_dev && data.has_learned_lists) {
       CHAINTAG_ASSIGN(unaware, WithListsFrom(split.training, data, options, init));
     }
     CHAINTAG_ASSIGN(Problem problem,

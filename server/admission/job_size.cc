@@ -62,7 +62,7 @@ size_t EncodedSize(const Result& result, size_t text_bytes, const ReplyFormat& f
                    const ServedModel& model) {
   // Each is as large as this many labels with their probabilities.
   constexpr size_t kInSpan = 5;
-  constexpr size_t kInExplanation = 20;
+  constexpr size_t kInExplanation = 40;
   // The labels of paths have no probabilities.
   const size_t answers = result.labels.size() * (2 + result.nbest.size()) / 2 +
                          result.marginals.items.size() + 2 * result.edge_marginals.items.size() +

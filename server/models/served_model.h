@@ -45,6 +45,7 @@ class ServedModel {
   const std::string& version() const { return version_; }
   const std::string& checksum() const { return checksum_; }
   const ModelInfo& info() const { return compiled_->info(); }
+  const std::string& example() const { return compiled_->example(); }
   const JsonWriter& json() const { return json_; }
   const Limits& limits() const { return limits_; }
   const CostModel& cost() const { return cost_; }

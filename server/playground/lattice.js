@@ -8,10 +8,14 @@ const WORTH_SHOWING = 0.01;
 const marginal = (view, position, label) =>
   Object.hasOwn(view.result.marginals[position], label) ? view.result.marginals[position][label] : 0;
 
+// Rows are only ever added to a page, and at its foot, so that none moves under the pointer.
 function shownLabels(view, positions) {
   if (view.labels.length <= FEW_LABELS || byId('all-labels').checked) return view.labels;
-  return view.labels.filter((label) => label === view.cursor.label || positions.some(
+  const wanted = view.labels.filter((label) => label === view.cursor.label || positions.some(
     (position) => view.result.labels[position] === label || marginal(view, position, label) >= WORTH_SHOWING));
+  const kept = view.rows?.first === positions[0] ? view.rows.labels : [];
+  view.rows = { first: positions[0], labels: [...new Set([...kept, ...wanted])] };
+  return view.rows.labels;
 }
 
 function cell(view, position, label) {
@@ -75,12 +79,12 @@ export function drawLattice(view) {
   const table = element('table', { role: 'grid', 'aria-labelledby': 'lattice-title' },
     element('thead', {}, element('tr', {}, element('td'), ...positions.map(heading))),
     element('tbody', {}, ...labels.map((label) => element('tr', {},
-      element('th', { scope: 'row', title: label }, label), ...positions.map((position) => cell(view, position, label))))));
+      element('th', { scope: 'row' }, element('div', {}, label)), ...positions.map((position) => cell(view, position, label))))));
   table.addEventListener('keydown', (event) => onKey(view, labels, event));
   holder.replaceChildren(table);
   drawPath(holder, table);
-  if (hadFocus) table.querySelector('[tabindex="0"]').focus();
-  byId('earlier').hidden = byId('later').hidden = view.tokens.length <= PAGE;
+  if (hadFocus) table.querySelector('[tabindex="0"]').focus({ preventScroll: view.pins.size > 0 });
+  byId('find').hidden = byId('earlier').hidden = byId('later').hidden = view.tokens.length <= PAGE;
   byId('earlier').disabled = first === 0;
   byId('later').disabled = first + PAGE >= view.tokens.length;
   byId('all-labels').parentElement.hidden = view.labels.length <= FEW_LABELS;

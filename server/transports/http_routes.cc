@@ -72,7 +72,8 @@ std::optional<HttpReply> OpenRoute(const Services& services, std::string_view pa
     return Verdict("ready", services.IsModelReady(of_model.model, of_model.version), name + ',');
   }
   if (path == "/playground.json")
-    return HttpReply{200, fmt::format(R"({{"grpc_port":{}}})", services.grpc_port)};
+    return HttpReply{200, fmt::format(R"({{"grpc_port":{},"max_nbest":{}}})", services.grpc_port,
+                                      services.settings.max_nbest)};
   const std::string_view file =
       path == "/" ? "index.html" : path.substr(std::min<size_t>(1, path.size()));
   if (!PlaygroundFile(file).empty()) return Page(file);

@@ -8,8 +8,8 @@ import grpc
 import pytest
 
 import chaintag
-from support.programs import BIN, ROOT, client, need_program, run, write
-from support.serving import SENTENCE, SENTENCE_LABELS, request_for, wait_for
+from support.programs import BIN, ROOT, client, run, write
+from support.serving import SENTENCE, SENTENCE_LABELS, certificate, request_for, wait_for
 
 TAG = {"sequences": [{"text": "We"}]}
 GUARDED_PATHS = [
@@ -32,15 +32,6 @@ GUARDED_METHODS = [
     "inference.GRPCInferenceService/ModelMetadata",
     "inference.GRPCInferenceService/ServerMetadata",
 ]
-
-
-def certificate(folder, name):
-    """A certificate for localhost that is its own authority."""
-    cert, key = folder / f"{name}.crt", folder / f"{name}.key"
-    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=DNS:localhost"]
-    kind = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    run(need_program("openssl"), "req", "-x509", *kind, *subject, "-out", cert, "-keyout", key)
-    return cert, key
 
 
 def trusting(authority, identity=None):

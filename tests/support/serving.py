@@ -14,7 +14,7 @@ from pathlib import Path
 import grpc
 
 from chaintag._wire import TagRequest, TagResponse
-from support.programs import BIN, SANITIZED, chaintag
+from support.programs import BIN, SANITIZED, chaintag, need_program, run
 
 SENTENCE = "Ada Lovelace visited Paris in May."
 SENTENCE_LABELS = ["B-PER", "I-PER", "O", "B-LOC", "O", "O", "O"]
@@ -26,6 +26,15 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.005)
     return value
+
+
+def certificate(folder, name):
+    """A certificate for localhost that is its own authority."""
+    cert, key = folder / f"{name}.crt", folder / f"{name}.key"
+    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=DNS:localhost"]
+    kind = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+    run(need_program("openssl"), "req", "-x509", *kind, *subject, "-out", cert, "-keyout", key)
+    return cert, key
 
 
 def request_for(*texts, model="", **options):
@@ -42,10 +51,10 @@ def with_labels(path, count):
 
 
 class Server:
-    def __init__(self, *args, port=0, env=None):
+    def __init__(self, *args, port=0, http_port=0, env=None):
         descriptor, name = tempfile.mkstemp()
         self._log = Path(name)
-        command = [BIN / "chaintag-server", "--grpc-port", port, "--http-port", 0, *args]
+        command = [BIN / "chaintag-server", "--grpc-port", port, "--http-port", http_port, *args]
         self.process = subprocess.Popen(map(str, command), stderr=descriptor, env=env)
         os.close(descriptor)
         pattern = r"gRPC on 127.0.0.1:(\d+) and HTTP on \w+://127.0.0.1:(\d+)"

@@ -227,10 +227,10 @@ TEST_F(SmallModelTest, ExplainsALabelAgainstItsRunnerUp) {
   roomy.Tag(sequence_, {.explain = true, .coverage = true}, result_);
   ASSERT_TRUE(result_.status.ok()) << result_.status;
   EXPECT_EQ(result_.explanations[0].runner_up, 0);
-  EXPECT_THAT(
-      result_.explanations[0].reasons,
-      testing::ElementsAre(testing::FieldsAre("Uw:a", 2), testing::FieldsAre("B (before I-X)", 1),
-                           testing::FieldsAre("Un:b", 0.5)));
+  EXPECT_THAT(result_.explanations[0].reasons,
+              testing::ElementsAre(testing::FieldsAre("Uw:a", 2, "this word is “a”"),
+                                   testing::FieldsAre("B (before I-X)", 1, "the next label is I-X"),
+                                   testing::FieldsAre("Un:b", 0.5, "the next word is “b”")));
   EXPECT_EQ(result_.coverage, 0.75);
 }
 

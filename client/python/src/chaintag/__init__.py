@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from chaintag._local import LocalModel, load
+from chaintag._review import audit, evaluate, suggest
 from chaintag._training import train
 from chaintag._types import (
     ChaintagError,
@@ -44,7 +45,10 @@ __all__ = [
     "SequenceError",
     "Span",
     "Tls",
+    "audit",
+    "evaluate",
     "load",
+    "suggest",
     "train",
 ]
 

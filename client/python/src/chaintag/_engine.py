@@ -24,7 +24,12 @@ def usual_threads() -> int | None:
     return int(share) if share.isdecimal() and int(share) > 0 else None
 
 
-_DEFAULTS_WITH_NO_FLAG = (("resume", False), ("keep_longest", False), ("start_stop", True))
+_DEFAULTS_WITH_NO_FLAG = (
+    ("resume", False),
+    ("keep_longest", False),
+    ("mistakes", False),
+    ("start_stop", True),
+)
 
 
 def as_flags(keywords: Mapping[str, Any]) -> list[str]:

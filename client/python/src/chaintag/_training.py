@@ -31,21 +31,30 @@ def train(
     column. The other keywords are the command's flags: `model="ner.ctag"`, `l2=0.1`,
     `sentences=False`. Progress shows in a notebook or a terminal, or as `verbose` says.
     """
-    files: list[Any] = []
-    examples: list[Example] = []
-    if isinstance(data, str | os.PathLike):
-        files = [data]
-    elif labels is None and isinstance(data, list | tuple) and data and all(map(_is_path, data)):
-        files = list(data)
-    else:
-        examples = read_examples(data, labels)
-    if files and labels is not None:
-        raise ValueError("a file holds its own labels; to name their column, give label_column")
+    files, examples = files_or_examples(data, labels)
     if isinstance(dev, str | os.PathLike):
         flags["dev"], dev = dev, None
     return run(
         files, examples, [] if dev is None else read_examples(dev, dev_labels), verbose, flags
     )
+
+
+def files_or_examples(
+    data: FilePath | Iterable[Any], labels: Iterable[Any] | str | None
+) -> tuple[list[Any], list[Example]]:
+    if isinstance(data, str | os.PathLike):
+        if labels is not None:
+            raise ValueError("a file holds its own labels; to name their column, give label_column")
+        return [data], []
+    if labels is None and isinstance(data, list | tuple) and data and all(map(_is_path, data)):
+        return list(data), []
+    return [], read_examples(data, labels)
+
+
+def command_line(files: list[FilePath], flags: Mapping[str, Any]) -> list[str]:
+    threads = usual_threads() if flags.get("threads") is None else flags["threads"]
+    words = as_flags({**flags, "threads": threads})
+    return [*words, "--", *(os.fspath(file) for file in files)] if files else words
 
 
 def run(
@@ -63,11 +72,8 @@ def run(
             objectives.append(objective)
         log.progress(iteration, text)
 
-    threads = flags.pop("threads", None)
-    words = as_flags(flags | {"threads": usual_threads() if threads is None else threads})
-    words += ["--", *(os.fspath(file) for file in files)] if files else []
-    compiled, report = native().train(words, examples, dev, log, note)
-    model = LocalModel(compiled, threads)
+    compiled, report = native().train(command_line(files, flags), examples, dev, log, note)
+    model = LocalModel(compiled, flags.get("threads"))
     model.report = json.loads(report) | {"objectives": objectives}
     return model
 

@@ -137,6 +137,8 @@ class Path:
 class Explanation:
     runner_up: str | None
     features: list[tuple[str, float]]
+    meanings: list[str] = field(default_factory=list, compare=False)
+    """What each of the features says, in words."""
 
 
 class _Drawable:

@@ -198,7 +198,11 @@ def read_result(message: Any, sequence: Input, options: Options) -> Result:
         result.nbest = [Path(path.labels[:], path.log_probability) for path in message.nbest[:]]
     if options.explain:
         result.explain = [
-            Explanation(why.runner_up or None, [(f.name, f.weight) for f in why.features])
+            Explanation(
+                why.runner_up or None,
+                [(f.name, f.weight) for f in why.features],
+                [f.meaning for f in why.features],
+            )
             for why in message.explain
         ]
     return result
