@@ -45,6 +45,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", help="by default, all of those below")
     parser.add_argument("--workloads", default="chunk,pos,morph,seg")
     parser.add_argument("--data", type=Path, default=Path("../shared"), help="the data folder")
+    parser.add_argument("--word-vectors", type=Path, help="English ones, for the section accuracy")
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the main ratios in")
     args = parser.parse_args()
     if unknown := set(args.sections) - set(SECTIONS):
@@ -52,7 +53,9 @@ def main() -> None:
     if not (args.data / "workloads").is_dir():
         parser.error(f"{args.data} has no workloads; docs/performance.md says what it holds")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(args.data.resolve(), Path(scratch), args.workloads.split(","))
+        bench = Bench(
+            args.data.resolve(), Path(scratch), args.workloads.split(","), args.word_vectors
+        )
         for name in args.sections or SECTIONS:
             SECTIONS[name](bench)
     if args.chart and HEADLINES:

@@ -75,6 +75,7 @@ class Bench:
     shared: Path
     scratch: Path
     workloads: list[str]
+    word_vectors: Path | None
 
     def file(self, workload: str, name: str) -> Path:
         return self.shared / "workloads" / workload / name

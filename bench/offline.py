@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -162,9 +163,9 @@ def online(bench: Bench, workload: str, pairs: Any, name: str, their_name: str) 
 
 
 def accuracy(bench: Bench) -> None:
-    """Test figures with default settings and the dev file."""
-    columns = ("Data", "Measure", "Tokens", "Raw text", "Its words", "Training")
-    print_heading("Accuracy with no flags", *columns)
+    """Test figures with no flags, and with each kind of knowledge from outside."""
+    columns = ("Data", "Flags", "Measure", "Tokens", "Raw text", "Its words", "Training")
+    print_heading("Accuracy", *columns)
     data = bench.shared / "data"
 
     def segmented(split: str) -> Path:
@@ -183,21 +184,32 @@ def accuracy(bench: Bench) -> None:
         unseen = [each for each in second if corpus == "usaddress" or each not in first]
         return [as_columns(f"{corpus}-train", first), as_columns(f"{corpus}-test", unseen)]
 
-    splits = ("train", "dev", "test")
+    splits = ("train", "test")
     english = [data / f"ud-en-ewt/en_ewt-ud-{split}.conllu" for split in splits]
-    bare = [as_columns("bare", from_treebank(english[0])), english[2]]
-    wnut = ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
+    bare = [as_columns("bare", from_treebank(english[0])), english[1]]
+    wnut = [data / "wnut17" / name for name in ("wnut17train.conll", "emerging.test.annotated")]
     chinese = [data / f"uner-zh-gsdsimp/zh_gsdsimp-ud-{split}.iob2" for split in splits]
-    for name, (known, *dev, test), measure in (
-        ("UD English EWT, UPOS", english, "accuracy"),
-        ("the same, trained on bare columns", bare, "accuracy"),
-        ("usaddress", fields("usaddress", "train", "test"), "sequence_accuracy"),
-        ("AnyStyle references", fields("anystyle", "core", "gold"), "sequence_accuracy"),
-        ("WNUT 2017 entities", [data / "wnut17" / each for each in wnut], "f1"),
-        ("Chinese GSDSimp entities", chinese, "f1"),
-        ("Chinese GSDSimp words", [segmented(split) for split in splits], "f1"),
-    ):
-        report = bench.train("default", known, *(["--dev", *dev] if dev else []))
-        found = bench.evaluate("default", test)
-        figures = (found[measure], found["text"][measure], found["text"]["words"]["f1"])
-        print_row(name, measure, *(f"{100 * x:.2f}" for x in figures), f"{report['wall']:.1f} s")
+    words = [segmented(split) for split in splits]
+    dev = {"--dev": data / "wnut17/emerging.dev.conll"}
+    prose = {"--unlabelled": data / "text/english.txt.zst"}
+    vectors = {"--word-vectors": bench.word_vectors}
+    jieba = {"--dictionary": Path("/usr/lib/python3/dist-packages/jieba/dict.txt")}
+    rows: list[tuple[str, list[Path], str, list[Mapping[str, Path | None]]]] = [
+        ("UD English EWT, UPOS", english, "accuracy", [{}, prose, vectors]),
+        ("the same, trained on bare columns", bare, "accuracy", [{}]),
+        ("usaddress", fields("usaddress", "train", "test"), "sequence_accuracy", [{}]),
+        ("AnyStyle references", fields("anystyle", "core", "gold"), "sequence_accuracy", [{}]),
+        ("WNUT 2017 entities", wnut, "f1", [{}, dev, dev | prose, {**dev, **vectors}]),
+        ("Chinese GSDSimp entities", chinese, "f1", [{}]),
+        ("Chinese GSDSimp words", words, "f1", [{}, jieba]),
+    ]
+    for name, (known, test), measure, choices in rows:
+        for flags in choices:
+            if None in flags.values():
+                continue
+            report = bench.train("default", known, *(f"{k}={v}" for k, v in flags.items()))
+            found = bench.evaluate("default", test)
+            figures = (found[measure], found["text"][measure], found["text"]["words"]["f1"])
+            shown = " ".join(f"`{flag}`" for flag in flags) or "none"
+            seconds = f"{report['wall']:.1f} s"
+            print_row(name, shown, measure, *(f"{100 * x:.2f}" for x in figures), seconds)

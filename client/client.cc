@@ -25,8 +25,7 @@ struct HostAndPort {
 absl::StatusOr<HostAndPort> SplitAddress(const std::string& server) {
   const size_t colon = server.rfind(':');
   if (colon == std::string::npos || colon == 0 ||
-      !ParseNumber<uint16_t>(std::string_view(server).substr(colon + 1)) ||
-      server.find('/') != std::string::npos) {
+      !ParseNumber<uint16_t>(std::string_view(server).substr(colon + 1)) || server.contains('/')) {
     return Invalid("the server {} is not HOST:PORT, such as localhost:50051", Quoted(server));
   }
   const size_t bracket = server.starts_with('[') ? 1 : 0;

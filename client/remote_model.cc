@@ -32,7 +32,7 @@ class RemoteModel::Batcher {
       const size_t count = Fill(records);
       if (request_.sequences().empty()) return Tagged{count, &model_.info()};
       const ModelInfo* info = nullptr;
-      const absl::Status status = model_.client_.Retrying([&] { return Send(info); });
+      absl::Status status = model_.client_.Retrying([&] { return Send(info); });
       if (absl::IsOutOfRange(status) && request_.sequences_size() > 1) {
         most_sequences_ = request_.sequences_size() / 2;
         continue;

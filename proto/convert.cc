@@ -164,7 +164,7 @@ absl::Status FromGrpc(const grpc::Status& status, bool has_retry_trailer) {
   // A proxy refuses in HTTP's terms, for which gRPC has no code.
   const bool too_large =
       status.error_code() == grpc::UNKNOWN
-          ? status.error_message().find("status: 413") != std::string::npos
+          ? status.error_message().contains("status: 413")
           : status.error_code() == grpc::RESOURCE_EXHAUSTED && !has_retry_trailer;
   return {too_large ? absl::StatusCode::kOutOfRange
                     : static_cast<absl::StatusCode>(status.error_code()),

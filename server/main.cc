@@ -89,9 +89,8 @@ void AddBrowserFlags(CLI::App& app, Settings& settings) {
       ->type_name("NAME");
   const CLI::Validator has_scheme(
       [](const std::string& origin) {
-        return origin.find("://") == std::string::npos
-                   ? "an origin has a scheme, as in https://app.example.com"
-                   : "";
+        return !origin.contains("://") ? "an origin has a scheme, as in https://app.example.com"
+                                       : "";
       },
       "");
   add("--allow-origin", settings.allowed_origins, "Let pages from these origins call the server")

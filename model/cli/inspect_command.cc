@@ -88,6 +88,7 @@ Json JsonOf(const CompiledModel& compiled, size_t top) {
   json["checksum"] = ChecksumText(model);
   json["features"] = model.weights.states.size() + model.weights.edges.size();
   json["weights"] = model.weights.TrainedCount();
+  json["phrases"] = compiled.phrases().all().size();
   json["bias"] = Json::object();
   for (Label label = 0; label < model.weights.bias.size(); ++label) {
     if (model.weights.bias[label] != 0)
@@ -119,6 +120,7 @@ std::string TextOf(const Model& model, const Json& json) {
       EscapeBytes(fmt::format("{}: {}", info.labels.size(), fmt::join(info.labels.names(), " "))));
   add("scheme",
       fmt::format("{}{}", NameOf(info.labels.scheme()), info.scheme_enforced ? ", enforced" : ""));
+  if (json["phrases"] != 0) add("phrases", plain(json["phrases"]));
   for (const char* key : {"features", "weights", "checksum"}) add(key, plain(json[key]));
   for (const auto& [label, amount] : json["bias"].items())
     add("bias", EscapeBytes(label) + ' ' + plain(amount));

@@ -25,6 +25,7 @@ p { margin: 4px 0 10px; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 3px 10px; border-bottom: 1px solid #8883; text-align: right; }
 th:first-child, .list td, .list th { text-align: left; overflow-wrap: break-word; }
+.list td:first-child { overflow-wrap: anywhere; }
 thead th { position: sticky; top: 0; background: Canvas; }
 .matrix td { min-width: 2.6em; padding: 3px; text-align: center; }
 .matrix thead th { padding: 6px 3px; writing-mode: vertical-rl; }

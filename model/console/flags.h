@@ -16,7 +16,9 @@ CLI::Option* AddEnum(CLI::App& app, const std::string& flag, Target& target,
   const auto& names = EnumNames<Enum>::kNames;
   return app
       .add_option_function<std::string>(
-          flag, [&target](const std::string& name) { target = *FromName<Enum>(name); }, help)
+          flag,
+          [&target](const std::string& name) { target = FromName<Enum>(name).value_or(Enum()); },
+          help)
       ->check(CLI::IsMember(std::vector<std::string>(names.begin(), names.end())));
 }
 

@@ -127,8 +127,8 @@ class LayoutFinder {
           })) {
         return Invalid(
             "column {0} looks like labels too. Say which columns to read, as with --token-column "
-            "{1} --label-column {0}",
-            column, inputs[0]);
+            "{1} --label-column {2}",
+            column, inputs[0], std::min(column, layout_.label.value_or(column)));
       }
     }
     return absl::OkStatus();

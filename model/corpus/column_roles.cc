@@ -10,12 +10,13 @@ namespace chaintag {
 namespace {
 
 // By role, the likeliest first, in lower case and with nothing between their words.
-constexpr std::array<std::string_view, 4> kUsualNames{
+constexpr std::array<std::string_view, 5> kUsualNames{
     "tokens token words word form orth chars char text",
     "labels label nertags nertag tags tag ner ne netags bio iob biotags biotag iobtags iobtag upos "
     "postags postag pos",
     "sentenceid sentence# sentenceidx sentenceindex sentencenumber sentenceno sentencenum sentid "
     "sequenceid seqid sentence sent sequence docid documentid",
+    "docid documentid doc document articleid",
     "text content sentence raw address name title citation reference"};
 
 std::string Plainly(std::string_view name) {

@@ -10,7 +10,7 @@
 
 namespace chaintag {
 
-enum class ColumnRole { kToken, kLabel, kSequence, kText };
+enum class ColumnRole { kToken, kLabel, kSequence, kDocument, kText };
 
 // `first`, `last` or a number. Those below 0 count from the end.
 std::optional<int> ParseColumnNumber(std::string_view text);

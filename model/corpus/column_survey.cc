@@ -4,8 +4,13 @@
 
 namespace chaintag {
 
+bool IsBetweenNumbers(std::string_view cell) {
+  return cell.find_first_of("-.", 1) != std::string_view::npos &&
+         cell.find_first_not_of("0123456789-.") == std::string_view::npos && !cell.ends_with(".0");
+}
+
 bool AreNumbered(Rows rows) {
-  std::optional<size_t> last;
+  std::optional<double> last;
   size_t last_line = 0;
   size_t steps = 0;
   size_t slips = 0;
@@ -13,18 +18,17 @@ bool AreNumbered(Rows rows) {
   for (const SampleRow& row : rows) {
     const std::string_view cell = row.cells[0];
     starts |= row.line != std::exchange(last_line, row.line) + 1;
-    if (cell.find_first_not_of("0123456789-.") != std::string_view::npos) return false;
     if (IsBetweenNumbers(cell)) continue;
-    const std::optional<size_t> number = ParseNumber<size_t>(cell);
+    const std::optional<double> number = ParseNumber<double>(cell);
     if (last && number == *last + 1) {
       ++steps;
-    } else if (!starts || number > 1) {
+    } else if (!starts || (number != 0 && number != 1)) {
       ++slips;
     }
-    last = number;
+    last = number ? number : last.value_or(0) + 1;
     starts = false;
   }
-  return steps > 10 * slips && 4 * steps >= rows.size();
+  return steps > 5 * slips && 4 * steps >= rows.size();
 }
 
 bool HoldsOnly(Rows rows, size_t column, std::string_view cell) {

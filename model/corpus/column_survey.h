@@ -12,9 +12,7 @@ using Rows = std::span<const SampleRow>;
 // Whether the first column counts the rows, in each sequence or through the file.
 bool AreNumbered(Rows rows);
 // The `3-4` of a multiword token, or the `3.1` of an empty node.
-inline bool IsBetweenNumbers(std::string_view cell) {
-  return cell.find_first_of("-.") != std::string_view::npos;
-}
+bool IsBetweenNumbers(std::string_view cell);
 
 // Whether every row that has the column has this in it.
 bool HoldsOnly(Rows rows, size_t column, std::string_view cell);

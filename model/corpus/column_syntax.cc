@@ -110,6 +110,7 @@ class ColumnSyntax final : public RowSyntax {
 
   absl::Status Place(Rows rows, size_t& line) {
     line = rows[0].line;
+    starts_with_mark_ = rows[0].cells[0].starts_with('#');
     const size_t width = rows[0].cells.size();
     const InputSpec* known = purpose_.KnownInput();
     const bool is_expected = !options_.label_column.empty() ||
@@ -174,10 +175,10 @@ class ColumnSyntax final : public RowSyntax {
     const bool needs_label = purpose_.needs_labels;
     if (layout_.skips_numbers && IsBetweenNumbers(cells[0])) [[unlikely]]
       return absl::OkStatus();
-    if (cells.size() != layout_.width &&
-        !(layout_.is_ragged && cells.size() >= layout_.inputs.size() + (needs_label ? 1 : 0)))
-        [[unlikely]]
-      return WrongWidth(cells);
+    if (record.label_slots.empty()) record.width = cells.size();
+    if ((cells.size() != layout_.width || cells.size() != record.width) &&
+        !MayDiffer(cells.size(), record)) [[unlikely]]
+      return WrongWidth(cells, record);
     std::vector<Column>& columns = record.sequence.columns;
     if (record.label_slots.empty()) columns.resize(layout_.inputs.size());
     for (const size_t* input = layout_.inputs.data(); Column& column : columns)
@@ -189,9 +190,17 @@ class ColumnSyntax final : public RowSyntax {
     return absl::OkStatus();
   }
 
-  [[gnu::noinline]] absl::Status WrongWidth(Cells cells) const {
+  // CoNLL-2012 has a further column for each predicate of a sentence.
+  bool MayDiffer(size_t width, const Record& record) const {
+    if (layout_.is_ragged) return width >= layout_.inputs.size() + (purpose_.needs_labels ? 1 : 0);
+    const size_t last = std::max(std::ranges::max(layout_.inputs), layout_.label.value_or(0));
+    return width == record.width && last + 1 < std::min(width, layout_.width);
+  }
+
+  [[gnu::noinline]] absl::Status WrongWidth(Cells cells, const Record& record) const {
+    const size_t width = cells.size() == layout_.width ? record.width : layout_.width;
     std::string_view advice = "Does a token hold a space? Then put tabs between the columns.";
-    if (cells.size() < layout_.width) {
+    if (cells.size() < width) {
       advice = cells[0].contains(' ')
                    ? "They have tabs between their cells; does this one have spaces?"
                    : "Is a label or a cell missing?";
@@ -200,13 +209,15 @@ class ColumnSyntax final : public RowSyntax {
     } else if (separator_ == Separator::kTabs) {
       advice = "Is a cell missing from the first row?";
     }
+    if (starts_with_mark_)
+      advice = "The first starts with #, but is no comment, which is # key = value with no tab.";
     const std::string_view formats =
         !purpose_.needs_labels ? kOtherFormats
         : separator_ == Separator::kSpaces
             ? "If each line is a sentence of words, use --format segmented"
             : "";
-    return Invalid("{}, but earlier rows have {}. {}{}{}", Counted(cells.size(), "column"),
-                   layout_.width, advice, formats.empty() ? "" : " ", formats);
+    return Invalid("{}, but earlier rows have {}. {}{}{}", Counted(cells.size(), "column"), width,
+                   advice, formats.empty() ? "" : " ", formats);
   }
 
   // The slow way, which keeps the output readable: labels with spaces need tabs between all cells,
@@ -241,6 +252,7 @@ class ColumnSyntax final : public RowSyntax {
 
   ColumnLayout layout_;
   bool is_numbered_ = false;
+  bool starts_with_mark_ = false;
   bool has_tabs_ = false;
   bool turns_spaces_to_tabs_ = false;
   std::vector<std::pair<size_t, std::string>> constants_;  // Inputs with one value so far.

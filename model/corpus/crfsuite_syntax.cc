@@ -9,7 +9,7 @@ namespace chaintag {
 namespace {
 
 std::string_view Unescape(std::string_view text, Arena& storage) {
-  if (text.find('\\') == std::string_view::npos) return text;
+  if (!text.contains('\\')) return text;
   std::string plain;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text.substr(i, 2) == "\\:" || text.substr(i, 2) == "\\\\") ++i;
@@ -65,7 +65,7 @@ class CrfsuiteSyntax final : public RowSyntax {
     sample.line = rows[0].line;
     if (std::all_of(rows.begin(), rows.end(),
                     [](const Row& row) { return row.cells.size() == 1; }) &&
-        rows[0].cells[0].find(' ') != std::string_view::npos) {
+        rows[0].cells[0].contains(' ')) {
       return Invalid("no tabs; in CRFsuite's format they separate the label and the attributes");
     }
     if (purpose_.needs_labels) return true;

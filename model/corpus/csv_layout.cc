@@ -44,7 +44,10 @@ std::optional<size_t> ColumnFor(ColumnRole role, std::string_view named,
 }
 
 bool IsName(std::string_view column) {
-  return !column.empty() && !ParseColumnNumber(TakeUntil(column, ','));
+  // No table is as wide as a year.
+  constexpr int kMostColumns = 1'000;
+  return !column.empty() &&
+         ParseColumnNumber(TakeUntil(column, ',')).value_or(INT32_MAX) >= kMostColumns;
 }
 
 bool IsHeader(Header cells, bool is_first, const DataOptions& options, const Purpose& purpose) {
@@ -72,15 +75,11 @@ bool IsHeader(Header cells, bool is_first, const DataOptions& options, const Pur
          (label && (sequence || IsName(options.label_column)));
 }
 
-Reading Read(std::string_view start, char separator, const DataOptions& options,
+Reading Read(std::string_view start, CsvDialect dialect, const DataOptions& options,
              const Purpose& purpose) {
   constexpr size_t kMostTitleRows = 10;
   constexpr size_t kMostRows = 2'000;
-  // Those who write tabs seldom write quotes, and a lone one shows it.
-  const bool has_lone_quote =
-      separator == '\t' &&
-      (start.contains("\n\"\t") || start.contains("\t\"\t") || start.contains("\t\"\n"));
-  Reading reading{{separator, !has_lone_quote}};
+  Reading reading{dialect};
   CsvRows rows(reading.dialect);
   rows.Feed(start, false,
             [&](Header cells) {
@@ -98,10 +97,18 @@ Reading Read(std::string_view start, char separator, const DataOptions& options,
   return reading;
 }
 
+// Those who write tabs seldom put cells in quotes, and a quotation mark out of place shows it.
+bool QuotesCells(std::string_view start) {
+  if (start.contains("\n\"\t") || start.contains("\t\"\t") || start.contains("\t\"\n"))
+    return false;
+  return CsvRows({'\t'}).Feed(start, false, [](Header /*cells*/) { return absl::OkStatus(); }).ok();
+}
+
 Reading BestReading(std::string_view start, const DataOptions& options, const Purpose& purpose) {
   std::optional<Reading> best;
   for (const char separator : {',', ';', '\t', '|'}) {
-    Reading reading = Read(start, separator, options, purpose);
+    Reading reading =
+        Read(start, {separator, separator != '\t' || QuotesCells(start)}, options, purpose);
     if (!best || reading.Merit() > best->Merit()) best = std::move(reading);
   }
   return *std::move(best);
@@ -156,6 +163,7 @@ absl::Status PlaceTokens(const Reading& reading, const DataOptions& options, con
   layout.sequence = UsualColumn(ColumnRole::kSequence, header).or_else([&] {
     return RepeatingId(reading, header);
   });
+  layout.document = UsualColumn(ColumnRole::kDocument, header);
   CHAINTAG_TRY(named("--label-column", options.label_column, layout.label));
   CHAINTAG_TRY(named("--sequence-column", options.sequence_column, layout.sequence));
   if (layout.label && std::ranges::contains(layout.inputs, *layout.label)) layout.label.reset();

@@ -16,6 +16,7 @@ struct CsvLayout {
   std::vector<size_t> inputs;
   std::optional<size_t> label;
   std::optional<size_t> sequence;  // Without it, an empty row ends a sequence.
+  std::optional<size_t> document;  // In each, the ids of sequences may start again.
 
   // From the flags, what a model remembers, and the file's first lines.
   static absl::StatusOr<CsvLayout> Find(std::string_view start, const DataOptions& options,

@@ -51,8 +51,19 @@ absl::Status CsvRows::Feed(std::string_view text, bool is_last, Use use) {
   use_ = &use;
   // Its buffer grows by this much at a time.
   csv_set_blk_size(parser_.get(), std::max(text.size() + 1, csv_get_buffer_size(parser_.get())));
-  if (csv_parse(parser_.get(), text.data(), text.size(), end_cell, end_row, this) != text.size())
-    throw std::bad_alloc();
+  // Left to itself, the parser would run `"a" b` on through the rows after it. Strictly, it stops
+  // there,
+  // but also at the harmless quotation mark of `5" pipe`.
+  for (bool is_strict = true; !text.empty() && status_.ok(); is_strict = !is_strict) {
+    csv_set_opts(parser_.get(), CSV_REPALL_NL | (is_strict ? CSV_STRICT : 0));
+    text.remove_prefix(csv_parse(parser_.get(), text.data(), is_strict ? text.size() : 1, end_cell,
+                                 end_row, this));
+    if (csv_error(parser_.get()) == CSV_ENOMEM) throw std::bad_alloc();
+    if (is_strict && !text.empty() && parser_->quoted != 0)
+      status_.Update(
+          Invalid("text follows the quotation mark that closes a cell. Put the whole cell in "
+                  "quotes, and double those inside it"));
+  }
   if (is_last && status_.ok()) {
     csv_set_opts(parser_.get(), CSV_STRICT | CSV_STRICT_FINI);
     if (csv_fini(parser_.get(), end_cell, end_row, this) != 0)

@@ -35,6 +35,7 @@ class CsvSyntax final : public Syntax {
       input.label_column = layout_.header[*layout_.label];
     if (options_.token_column.empty()) return;
     std::vector<std::string> names;
+    names.reserve(layout_.inputs.size());
     for (const size_t column : layout_.inputs) names.push_back(layout_.header[column]);
     input.token_column = fmt::to_string(fmt::join(names, ","));
   }
@@ -49,6 +50,8 @@ class CsvSyntax final : public Syntax {
     sample.line = 1;
     CHAINTAG_ASSIGN(layout_, CsvLayout::Find(std::exchange(start_, {}), options_, purpose_));
     rows_.emplace(layout_.dialect);
+    // One column shows no separator, so it is written in the usual way.
+    written_ = layout_.header.size() == 1 ? CsvDialect() : layout_.dialect;
     if (!layout_.text) return true;
     Sequence text;
     text.text = "";
@@ -122,11 +125,15 @@ class CsvSyntax final : public Syntax {
     const auto cell = [cells](size_t column) {
       return column < cells.size() ? std::string_view(cells[column]) : "";
     };
-    // Some tables give the id in a sequence's first row alone.
-    if (const std::string_view id = layout_.sequence ? Trim(cell(*layout_.sequence)) : "";
-        !id.empty() && id != id_) {
+    // Some tables give an id in its first row alone, and R and pandas have words for an empty cell.
+    static constexpr std::array<std::string_view, 7> kMissing{"",     "NA",   "NaN", "nan",
+                                                              "None", "null", "NULL"};
+    for (const auto& [column, last] :
+         {std::pair{layout_.document, &document_}, std::pair{layout_.sequence, &id_}}) {
+      const std::string_view id = column ? Trim(cell(*column)) : "";
+      if (std::ranges::contains(kMissing, id) || id == *last) continue;
       EndRecord(records);
-      id_ = id;
+      *last = id;
     }
     const bool has_token = !cell(layout_.inputs[0]).empty();
     Keep(cells, has_token);
@@ -158,8 +165,8 @@ class CsvSyntax final : public Syntax {
     if (purpose_.model == nullptr) return;
     for (size_t column = 0; column < (gains_cells ? layout_.header.size() : cells.size());
          ++column) {
-      if (column > 0) source_ += layout_.dialect.separator;
-      if (column < cells.size()) layout_.dialect.AppendCell(cells[column], source_);
+      if (column > 0) source_ += written_.separator;
+      if (column < cells.size()) written_.AppendCell(cells[column], source_);
     }
     if (gains_cells) slots_.push_back(source_.size());
     source_ += '\n';
@@ -186,11 +193,11 @@ class CsvSyntax final : public Syntax {
 
   // A spreadsheet shows a cell that starts with an apostrophe as text, whatever follows.
   void AddCell(std::string_view cell, std::string& out) const {
-    out += layout_.dialect.separator;
+    out += written_.separator;
     const std::string_view content = TrimSpace(cell);
     if (content.empty() || !std::string_view("=+-@").contains(content[0]))
-      return layout_.dialect.AppendCell(cell, out);
-    layout_.dialect.AppendCell(std::string("'").append(cell), out);
+      return written_.AppendCell(cell, out);
+    written_.AppendCell(std::string("'").append(cell), out);
   }
 
   void WriteNames(std::string& out) const {
@@ -219,11 +226,13 @@ class CsvSyntax final : public Syntax {
   const Purpose purpose_;
   std::string start_;
   CsvLayout layout_;
+  CsvDialect written_;
   std::optional<Fields> fields_;
 
   // What is being fed.
   std::optional<CsvRows> rows_;
   bool has_names_ = false;
+  std::string document_;
   std::string id_;
   Record record_;
   std::string source_;

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "model/core/text.h"
+#include "model/corpus/column_roles.h"
 #include "model/corpus/csv_rows.h"
 #include "model/corpus/text_reader.h"
 
@@ -55,7 +56,9 @@ absl::Status AddCsv(std::string_view text, bool is_mecab, const std::string& nam
   const size_t tag = is_mecab ? 4 : 1;
   CsvRows rows({separator});
   const absl::Status status = rows.Feed(text, true, [&](std::span<const std::string> cells) {
-    if (!cells.empty())
+    const bool is_header = !is_mecab && rows.line() == 1 && cells.size() > 1 &&
+                           (UsualColumn(ColumnRole::kLabel, cells) || FindColumn("type", cells));
+    if (!cells.empty() && !is_header)
       entries.push_back({cells[0], tag < cells.size() && !IsNumber(Trim(cells[tag]))
                                        ? std::string(Trim(cells[tag]))
                                        : ""});

@@ -26,7 +26,8 @@ bool IsJson(std::string_view start) {
 
 // Tokens may be tags too, but then no line goes on from one tag to another.
 bool IsXml(std::string_view start) {
-  static const RE2 kStart(R"(^\s*(<\?xml |<\w[^<>]*>\s*<\w[^<>]*>(\s*<\w[^<>]*>)?[^\t\n]*</\w))");
+  static const RE2 kStart(
+      R"(^\s*(<\?xml |<\w[\w:.-]*(\s[^<>]*)?>(\s*\n\s*)?<\w[^<>]*>(\s*<\w[^<>]*>)?[^\t\n]*</\w))");
   return Finds(start, kStart);
 }
 

@@ -25,10 +25,13 @@ absl::Status AddSpan(JsonValue json, Arena& storage, std::vector<WrittenSpan>& s
   const auto start = FoundUnder<uint64_t>(json, {"/0", "/start_offset", "/start"});
   const auto end = FoundUnder<uint64_t>(json, {"/1", "/end_offset", "/end"});
   const auto type = FoundUnder<std::string_view>(json, {"/2", "/label", "/labels/0", "/type"});
-  if (!start || !end || !type)
+  // doccano once gave a label's number.
+  const std::optional<uint64_t> number = Found<uint64_t>(json["label"]);
+  if (!start || !end || (!type && !number))
     return Invalid(R"(expected a span such as [0, 3, "PER"], but found {})",
                    Quoted(simdjson::minify(json)));
-  spans.push_back({*start, *end, storage.Keep(TrimSpace(*type)),
+  spans.push_back({*start, *end,
+                   type ? storage.Keep(TrimSpace(*type)) : storage.Keep(fmt::to_string(*number)),
                    storage.Keep(Found<std::string_view>(json["text"]).value_or(""))});
   return absl::OkStatus();
 }
@@ -67,7 +70,7 @@ absl::StatusOr<JsonKeys> FindKeys(JsonObject first, const DataOptions& options,
                           const std::string& remembered, ColumnRole role, std::string& key) {
     const bool is_named = !named.empty() && !ParseColumnNumber(named);
     if (is_named && !FindColumn(named, all) && !first["data"].is_object() &&
-        (purpose.needs_labels || role != ColumnRole::kLabel))
+        (role != ColumnRole::kLabel || (purpose.needs_labels && !first[keys.text].is_string())))
       return Invalid("{} is {}, but the keys are {}", flag, Quoted(named), ListColumns(all));
     if (!named.empty()) {
       key = is_named && FindColumn(named, all) ? all[*FindColumn(named, all)] : named;
@@ -123,9 +126,16 @@ absl::StatusOr<std::optional<std::vector<WrittenSpan>>> ReadSpans(JsonObject obj
   }
   // Prodigy leaves out an empty list, as does Label Studio's short form.
   if (object["answer"].is_string() || object["annotation_id"].is_number()) spans.emplace();
-  for (const std::string_view name :
-       std::array<std::string_view, 6>{key, "label", "labels", "entities", "spans", "ents"}) {
-    const std::optional<JsonArray> list = Found<JsonArray>(object[name]);
+  std::vector<std::string_view> names{key,     "label", "labels",     "entities",
+                                      "spans", "ents",  "annotations"};
+  // There, they have the name of a field of the user's own.
+  for (const auto [name, value] : object) {
+    if (value.at_pointer("/0/labels").is_array()) names.push_back(name);
+  }
+  for (const std::string_view name : names) {
+    // spaCy has groups of spans, of which this is the usual one.
+    const std::optional<JsonArray> list =
+        Found<JsonArray>(object[name].is_object() ? object[name]["sc"] : object[name]);
     if (!list) continue;
     spans.emplace();
     for (const JsonValue item : *list) CHAINTAG_TRY(At(name, AddSpan(item, storage, *spans)));

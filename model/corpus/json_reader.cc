@@ -86,7 +86,8 @@ class SequenceReader {
       // Beside raw text, Prodigy's and spaCy's tokens only repeat it.
       return value.at(0).is_object() && object[keys_->text].is_string() ? "" : "tokens";
     }
-    if (key == keys_->labels) return HoldsSpans(value) ? "" : "labels";
+    if (key == keys_->labels)
+      return HoldsSpans(value) || (value.is_object() && key != "labels") ? "" : "labels";
     if (key == keys_->text) return "text";
     // Other tools have scores of their own, for a whole text or a number a token.
     if (key == "scores" && !value.at(0).is_array()) return "";
@@ -405,8 +406,7 @@ absl::StatusOr<JsonObject> ParseObject(simdjson::dom::parser& parser, std::strin
     case simdjson::INCORRECT_TYPE:
       return Invalid("the JSON must be an object, in braces");
     default: {
-      const bool not_finite = text.find("NaN") != std::string_view::npos ||
-                              text.find("Infinity") != std::string_view::npos;
+      const bool not_finite = text.contains("NaN") || text.contains("Infinity");
       return Invalid("not valid JSON: {}", not_finite ? "NaN and Infinity are not usable numbers"
                                                       : simdjson::error_message(error));
     }

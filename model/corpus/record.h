@@ -33,6 +33,7 @@ struct Record {
   size_t comments = 0;
   size_t skipped = 0;           // Texts that were rejected, or never labelled.
   size_t empty_token_line = 0;  // The first row that is left out for having no token.
+  size_t width = 0;             // Of its first row.
   bool starts_document = false;
 
   // For formats with a row a position.

@@ -27,6 +27,7 @@ class TreebankSyntax final : public RowSyntax {
 
   std::string Describe() const override {
     std::vector<std::string> labels;
+    labels.reserve(label_fields_.size());
     for (const size_t field : label_fields_) labels.push_back(EscapeBytes(names_[field]));
     return fmt::format("tokens in {} and labels in {}", EscapeBytes(names_[form_]),
                        fmt::join(labels, " and "));
@@ -133,7 +134,7 @@ class TreebankSyntax final : public RowSyntax {
         label = cell;
         break;
       }
-      if (index + 1 < label_fields_.size() && cell.find(kBetweenFields) != std::string_view::npos)
+      if (index + 1 < label_fields_.size() && cell.contains(kBetweenFields))
         return Invalid("{} holds a space, so its field must come last in --label-column",
                        Quoted(cell));
       if (index > 0) label += kBetweenFields;

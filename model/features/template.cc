@@ -26,7 +26,7 @@ class MacroParser {
           "--template-dialect wapiti",
           Quoted("%" + std::string(rest_.substr(0, 2))));
     }
-    if (rest_.find(']') == std::string_view::npos) return Unclosed();
+    if (!rest_.contains(']')) return Unclosed();
     macro.reading = static_cast<Macro::Reading>(rest_[0]);
     rest_.remove_prefix(2);
     macro.absolute = Skip('@');
@@ -92,7 +92,7 @@ class MacroParser {
       return step;
     }
     // A doubled quote stands for one, so that backslashes are left for regular expressions.
-    while (rest_.find('"') != std::string_view::npos) {
+    while (rest_.contains('"')) {
       step.argument += TakeUntil(rest_, '"');
       if (!rest_.starts_with('"')) return step;
       step.argument += '"';
@@ -110,7 +110,7 @@ absl::StatusOr<TemplateLine> ParseLine(std::string_view rest, size_t number) {
                     .prefix = {},
                     .macros = {}};
   while (true) {
-    const bool has_macro = rest.find('%') != std::string_view::npos;
+    const bool has_macro = rest.contains('%');
     (line.macros.empty() ? line.prefix : line.macros.back().following) = TakeUntil(rest, '%');
     if (!has_macro) return line;
     if (line.macros.size() == kMaxMacrosInLine) {

@@ -43,7 +43,7 @@ absl::StatusOr<Macro> TakeMacro(re2::StringPiece& rest, std::string_view encodin
 absl::StatusOr<std::string> TranslateWapitiPattern(std::string_view pattern,
                                                    std::string_view encoding) {
   const char kind = pattern.empty() ? ' ' : pattern[0];
-  if ((kind != 'u' && kind != 'b' && kind != '*') || pattern.find('\n') != std::string_view::npos) {
+  if ((kind != 'u' && kind != 'b' && kind != '*') || pattern.contains('\n')) {
     return Invalid("a pattern is one line that starts with u, b or *");
   }
   std::string line(pattern.substr(0, pattern.find('%')));

@@ -39,7 +39,7 @@ absl::StatusOr<WordList> WordList::Parse(std::string_view content, std::string_v
              TakeUntil(line, '\t'), tokens, kMaxTokensInEntry);
     if (tokens.empty()) continue;
     const std::string_view value = Trim(line);
-    if (value.find('\t') != std::string_view::npos) {
+    if (value.contains('\t')) {
       return At(
           name, number,
           Invalid("more than two fields; a line is an entry, then perhaps a tab and its value"));

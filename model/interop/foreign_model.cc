@@ -32,7 +32,7 @@ absl::StatusOr<std::string_view> BytesAt(std::string_view bytes, size_t offset, 
 
 absl::StatusOr<std::string_view> LineReader::Next(std::string_view what) {
   ++line_;
-  if (rest_.find('\n') == std::string_view::npos)
+  if (!rest_.contains('\n'))
     return Invalid("it is cut short on line {}, which should hold {}", line_, what);
   last_ = TakeUntil(rest_, '\n');
   if (last_.ends_with('\r')) last_.remove_suffix(1);

@@ -55,6 +55,7 @@ class WeightWriter {
  private:
   static std::vector<std::pair<std::string, size_t>> ByName(const FeatureTable& table) {
     std::vector<std::pair<std::string, size_t>> features;
+    features.reserve(table.size());
     for (size_t feature = 0; feature < table.size(); ++feature)
       features.emplace_back(EscapeBytes(table.Name(feature)), feature);
     std::sort(features.begin(), features.end());
@@ -170,8 +171,7 @@ class WeightWriter {
 
   void WriteEdges() {
     auto features = ByName(weights_.edges);
-    const bool has_bare_line =
-        ('\n' + model_.features.text + '\n').find("\nB\n") != std::string::npos;
+    const bool has_bare_line = ('\n' + model_.features.text + '\n').contains("\nB\n");
     if (has_bare_line && !features.empty() && features[0].first == "B") {
       Key("transitions", 1);
       Matrix(features[0].second, 2);

@@ -52,6 +52,7 @@ class RowIndex::Builder {
     if (table_.prefixes.size() > kMaxPrefixes)
       return TooLarge("its names have over {} prefixes", kMaxPrefixes);
     std::vector<std::vector<Producer>> producers;
+    producers.reserve(table_.prefixes.size());
     for (size_t prefix = 0; prefix < table_.prefixes.size(); ++prefix) {
       producers.push_back(ProducersOf(table_.prefixes[prefix], groups_, scope_));
     }

@@ -137,7 +137,7 @@ std::string ExampleFor(const CompiledModel& compiled) {
 
 absl::StatusOr<std::string> CheckedExample(const std::string& given, const InputSpec& input) {
   if (!IsUtf8(given)) return Invalid("it is not UTF-8");
-  const std::string json = given.starts_with('{') ? given : Json{{"text", given}}.dump();
+  std::string json = given.starts_with('{') ? given : Json{{"text", given}}.dump();
   Record record;
   CHAINTAG_TRY(ReadJsonLine(json, record));
   CHAINTAG_TRY(input.Check(record.sequence));

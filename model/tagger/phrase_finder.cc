@@ -141,7 +141,7 @@ PhraseMatch PhraseFinder::LongestAt(std::string_view text, uint32_t start,
 std::vector<PhraseMatch> PhraseFinder::Find(std::string_view text,
                                             std::span<const TextRange> tokens, bool is_raw) {
   is_boundary_.assign(text.size() + 1, false);
-  if (is_raw && model_.input.tokenizer != Tokenizer::kCharacters) {
+  if (is_raw && (tokens.empty() || model_.input.tokenizer != Tokenizer::kCharacters)) {
     bool was_in_word = false;
     for (std::string_view rest = text; !rest.empty();) {
       const size_t at = text.size() - rest.size();
@@ -165,6 +165,20 @@ std::vector<PhraseMatch> PhraseFinder::Find(std::string_view text,
   return matches;
 }
 
+void PhraseFinder::KeepWhole(std::string_view text, std::vector<TextRange>& sentences) {
+  const std::vector<PhraseMatch> matches = Find(text, {}, true);
+  std::vector<TextRange> joined;
+  for (const TextRange& sentence : sentences) {
+    const auto match =
+        std::ranges::upper_bound(matches, sentence.byte_start, {}, &PhraseMatch::end);
+    if (joined.empty() || match == matches.end() || match->start >= sentence.byte_start)
+      joined.push_back(sentence);
+    joined.back().end = sentence.end;
+    joined.back().byte_end = sentence.byte_end;
+  }
+  sentences = std::move(joined);
+}
+
 std::vector<PhraseMatch> PhraseFinder::FindInTokens(const Column& tokens) {
   std::string text;
   std::vector<TextRange> ranges;
@@ -182,6 +196,7 @@ std::vector<PhraseMatch> PhraseFinder::FindInTokens(const Column& tokens) {
 
 std::vector<PhraseMatch> PhraseFinder::FindInText(std::string_view text, bool in_code_points,
                                                   Tokenization& words, bool& has_changed) {
+  if (words.tokens.empty()) return {};
   std::vector<PhraseMatch> matches = Find(text, words.tokens, true);
   has_changed = !matches.empty() && model_.input.tokenizer != Tokenizer::kCharacters;
   if (has_changed) words = Recutter(text, in_code_points, words).Run(matches, model_);

@@ -28,6 +28,9 @@ class PhraseFinder {
   std::vector<PhraseMatch> FindInText(std::string_view text, bool in_code_points,
                                       Tokenization& words, bool& has_changed);
 
+  // Joins the sentences that a phrase runs across.
+  void KeepWhole(std::string_view text, std::vector<TextRange>& sentences);
+
  private:
   // Its matches are in bytes.
   std::vector<PhraseMatch> Find(std::string_view text, std::span<const TextRange> tokens,

@@ -5,8 +5,7 @@ namespace {
 
 bool HoldsEmptyLine(std::string_view gap) {
   return gap.size() > 1 && (std::count(gap.begin(), gap.end(), '\n') > 1 ||
-                            std::count(gap.begin(), gap.end(), '\r') > 1 ||
-                            gap.find("\u2029") != std::string_view::npos);
+                            std::count(gap.begin(), gap.end(), '\r') > 1 || gap.contains("\u2029"));
 }
 
 // Moves each item to the end of `whole`, and adjusts it there.

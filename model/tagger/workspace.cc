@@ -103,6 +103,8 @@ absl::Status Workspace::TagSentences(const Sequence& document, Options options, 
   std::vector<TextRange> ranges;
   CHAINTAG_TRY(splitter_.SplitSentences(*document.text, ranges, limits_.positions,
                                         options.code_points, stop));
+  if (std::optional<PhraseFinder> finder = FinderFor(options))
+    finder->KeepWhole(*document.text, ranges);
   const bool in_utf16 = std::exchange(options.utf16_offsets, false);
   result.Clear();
   if (options.confidence) result.log_probability = result.log_partition = 0;
@@ -148,17 +150,23 @@ absl::StatusOr<size_t> Workspace::Prepare(const Sequence& sequence, const Option
   return length;
 }
 
+std::optional<PhraseFinder> Workspace::FinderFor(const Options& options) const {
+  static const Phrases kNone;
+  const Phrases& stored = options.stored_phrases ? model_.phrases() : kNone;
+  if (options.phrases.empty() && stored.empty()) return std::nullopt;
+  return PhraseFinder(info_, {&options.phrases, &stored});
+}
+
 void Workspace::FindPhrases(const Sequence& sequence, const Options& options, Result& result) {
   phrases_.clear();
-  const Phrases& stored = options.stored_phrases ? model_.phrases() : options.phrases;
-  if (options.phrases.empty() && stored.empty()) return;
-  PhraseFinder finder(info_, {&options.phrases, &stored});
+  std::optional<PhraseFinder> finder = FinderFor(options);
+  if (!finder) return;
   if (!sequence.text) {
-    if (sequence.Width() != 0) phrases_ = finder.FindInTokens(sequence.columns[0]);
+    if (sequence.Width() != 0) phrases_ = finder->FindInTokens(sequence.columns[0]);
     return;
   }
   bool has_changed = false;
-  phrases_ = finder.FindInText(*sequence.text, options.code_points, result, has_changed);
+  phrases_ = finder->FindInText(*sequence.text, options.code_points, result, has_changed);
   if (!has_changed) return;
   tokens_.resize(result.tokens.size());
   for (size_t position = 0; position < tokens_.size(); ++position)

@@ -34,6 +34,8 @@ class Workspace {
   // Returns the sequence's length, and leaves the tokens of its text in `tokens_`.
   absl::StatusOr<size_t> Prepare(const Sequence& sequence, const Options& options, Result& result,
                                  const std::stop_token& stop);
+  // Nothing if there are no phrases.
+  std::optional<PhraseFinder> FinderFor(const Options& options) const;
   // Leaves them in `phrases_`, and may change the tokens of its text.
   void FindPhrases(const Sequence& sequence, const Options& options, Result& result);
   void AddToBatch(const Sequence& sequence, size_t length, const Options& options, Result& result);

@@ -61,8 +61,7 @@ bool EndsWide(std::string_view text) {
   size_t index = 0;
   const int width =
       u_getIntPropertyValue(NextCodePoint(LastCodePoints(text, 1), index), UCHAR_EAST_ASIAN_WIDTH);
-  return (width == U_EA_WIDE || width == U_EA_FULLWIDTH) &&
-         text.find(' ') == std::string_view::npos;
+  return (width == U_EA_WIDE || width == U_EA_FULLWIDTH) && !text.contains(' ');
 }
 
 }  // namespace

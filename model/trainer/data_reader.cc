@@ -196,6 +196,11 @@ class Reader {
       CHAINTAG_TRY(SettleIfSampled());
     }
     tally.Report(options_.log);
+    if (std::ranges::all_of(annotated_,
+                            [](const AnnotatedText& each) { return each.labels.spans.empty(); }))
+      options_.log.Warn(
+          "{}: no text has a span. If they are under another key, name it with --label-column",
+          annotated_[0].file);
     annotated_ = std::vector<AnnotatedText>();
     return absl::OkStatus();
   }

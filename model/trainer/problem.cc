@@ -198,7 +198,7 @@ void Problem::FindHits(std::span<const Row> entry_rows, bool is_alone, ExampleBa
   batch.labels.resize(batch.places());
   for (const ExampleBatch::Member& member : batch.members) {
     const Example& example = *member.example;
-    if (!example.vectors.empty()) hits.vectors.push_back(example.vectors);
+    if (!example.vectors.empty()) hits.vectors.emplace_back(example.vectors);
     if (!member.is_partial)
       std::copy_n(data_->examples.LabelsAt(example, 0).data(), example.length,
                   &batch.labels[member.first]);

@@ -29,7 +29,7 @@ double SecondsSince(Clock::time_point start) {
 
 size_t PoolFor(double cost) {
   size_t pool = 0;
-  for (double most = kHeavyCost; cost > most && pool + 1 < kPools; most *= kPoolStep) ++pool;
+  while (pool + 1 < kPools && cost > kHeavyCost * std::pow(kPoolStep, pool)) ++pool;
   return pool;
 }
 
@@ -70,7 +70,7 @@ class Dispatcher::Run {
   // Goes on to `next` once the lease holds what the reservation's parts add up to.
   void Reserve(void (Run::*next)()) {
     const Need need = reservation_.parts().Total();
-    const absl::Status claimed = call_.lease->ClaimInTurn(need);
+    absl::Status claimed = call_.lease->ClaimInTurn(need);
     if (claimed.ok()) return (this->*next)();
     if (!absl::IsResourceExhausted(claimed)) Attempt([&] { return claimed; });
     if (failed_ || !Enqueue(pool_)) return Finish();

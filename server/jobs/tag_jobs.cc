@@ -73,7 +73,7 @@ class JsonJob final : public Job {
   size_t DecodedSize(std::string_view request, const Settings& settings) const override {
     const size_t sequences = std::min(settings.max_sequences, request.size() / 2);
     return sequences * (sizeof(Record) + sizeof(std::string)) + ParsedJsonSize(request) +
-           (request.find("features") == std::string_view::npos ? 0 : MostNameBytes(request.size()));
+           (!request.contains("features") ? 0 : MostNameBytes(request.size()));
   }
 
   absl::Status Decode(std::string_view request, const Settings& settings,

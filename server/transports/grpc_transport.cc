@@ -236,7 +236,7 @@ class GrpcTransport final : public Transport {
     Define<health::HealthCheckRequest, health::HealthCheckResponse>(
         health_.Method("Check"), true,
         [&](const auto& request) -> absl::StatusOr<health::HealthCheckResponse> {
-          const health::HealthCheckResponse response = HealthOf(services, request.service());
+          health::HealthCheckResponse response = HealthOf(services, request.service());
           if (response.status() == health::HealthCheckResponse::SERVICE_UNKNOWN)
             return absl::NotFoundError("there is no such service");
           return response;

@@ -30,8 +30,7 @@ void TurnOn(int socket, int level, int option) {
 
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Bind(const std::string& host, uint16_t port) {
   const auto address_of = [&](std::string_view own_port) {
-    return fmt::format(fmt::runtime(host.find(':') == std::string::npos ? "{}:{}" : "[{}]:{}"),
-                       host, own_port);
+    return fmt::format(fmt::runtime(!host.contains(':') ? "{}:{}" : "[{}]:{}"), host, own_port);
   };
   const std::string asked = address_of(std::to_string(port));
   addrinfo hints{};

@@ -180,6 +180,19 @@ def test_a_phrase_with_no_type_is_one_token(tmp_path, spanish):
     assert [text[a:b] for a, b in result["offsets"][3:]] == result["tokens"][3:]
 
 
+def test_no_sentence_ends_inside_a_phrase(tmp_path, spanish):
+    text = "Vengo del río. Voy al cine. Vengo del mar."
+    flags = [
+        "--format",
+        "text",
+        "--sentences",
+        "--phrases",
+        write(tmp_path / "phrases", "río. Voy\n"),
+    ]
+    [result] = tag(spanish, *flags, stdin=text)
+    assert "río. Voy" in result["tokens"] and len(result["sentences"]) == 2
+
+
 def test_phrases_in_requests(entities, serve):
     server = serve("--models", entities)
     text, spans = "We flew to St. Quux, twice", [("ORG", "St. Quux")]

@@ -45,7 +45,7 @@ TEST(TextTest, QuotedTextIsAlwaysOneLineOfUtf8) {
     for (size_t i = random.Below(6); i > 0; --i)
       bytes += random.Chance(0.5) ? "北" : std::string(1, static_cast<char>(random.Below(256)));
     const std::string quoted = Quoted(bytes);
-    ASSERT_TRUE(IsUtf8(quoted) && quoted.find('\n') == std::string::npos) << EscapeBytes(bytes);
+    ASSERT_TRUE(IsUtf8(quoted) && !quoted.contains('\n')) << EscapeBytes(bytes);
   }
 }
 

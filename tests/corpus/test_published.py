@@ -110,6 +110,15 @@ def test_a_model_that_left_columns_out_tags_files_with_and_without_them(publishe
     assert "U:Ada" in weights_of(model)["states"]
 
 
+def test_rows_numbered_as_floats_and_sentences_of_different_widths():
+    assert converted("-", stdin="1.0 a X\n2.0 b Y\n3.0 c X\n") == [
+        [["a", "X"], ["b", "Y"], ["c", "X"]]
+    ]
+    flags = ["--token-column", 1, "--label-column", 2]
+    assert converted("-", *flags, stdin="d a X * -\n\nd b Y -\n") == [[["a", "X"]], [["b", "Y"]]]
+    assert ":2: 6 columns" in refusal("convert", "-", *flags, stdin="d a X * -\nd b c Y * -\n")
+
+
 def test_a_column_that_varies_late_is_kept(model):
     train(model, "-", stdin="a\t_\tX\nb\t_\tY\n\n" * 20_000 + "a\tz\tY\n")
     assert weights_of(model)["input"]["columns"] == 2
@@ -147,6 +156,12 @@ EXPORTS = {
         {"data": {"ner": "Not labelled"}, "annotations": []},
     ],
     "label-studio-short": [{"text": TEXT, "label": [RESULT["result"][0]["value"]]}],
+    "label-studio-ner": [{"text": TEXT, "ner": [RESULT["result"][0]["value"]], "annotation_id": 1}],
+    "spacy-spans": {
+        "text": TEXT,
+        "ents": [],
+        "spans": {"sc": [{"start": 2, "end": 6, "label": "LOC"}]},
+    },
     "layers": [
         {"tokens": ["🙂", "Oslo", "slept"], "pos_tags": [1, 2, 3], "ner_tags": ["O", "B-LOC", "O"]}
     ],

@@ -86,6 +86,7 @@ def test_tabs_with_a_header_and_no_quoting():
         ("id,address\n1,8 Mill Rd\n", [], "--text-column"),
         ("id,address\n1,8 Mill Rd\n", ["--text-column", "street"], '"id", "address"'),
         ("id,address\n1,a\n2,8 Mill Rd, Dover\n", ["--text-column", "address"], ":3: 3 cells"),
+        ('id,address\n1,5" a\n2,"a" b\n3,"c"\n', ["--text-column", "address"], ":3: text follows"),
         ('id,address\n1,"a\n2,b\n', ["--text-column", "address"], ":2: a quotation mark"),
     ],
 )
@@ -99,3 +100,24 @@ def test_a_bad_table_leaves_no_output(tmp_path, entities, text, flags, message):
 def test_an_extension_is_kept_or_refused(tmp_path, entities, name):
     assert "is named as" in refusal("tag", "-m", entities, "-o", tmp_path / name, stdin="We\n")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("given", "first_cells"),
+    [
+        ('id\ttext\n1\t"We" flew\n2\tto "it"\n', [["1", '"We" flew'], ["2", 'to "it"']]),
+        ("text\nWe flew\nto it, twice\n", [["We flew"], ["to it, twice"]]),
+    ],
+)
+def test_text_that_was_never_put_in_quotes(entities, given, first_cells):
+    done = chaintag("tag", "-m", entities, "--text-column", "text", stdin=given)
+    dialect = {"delimiter": "\t", "quoting": csv.QUOTE_NONE} if "\t" in given else {}
+    assert [
+        row[: len(first_cells[0])] for row in rows_of(done.stdout, **dialect)[1:]
+    ] == first_cells
+
+
+def test_where_sequences_end():
+    given = "doc_id,sentence_id,word,tag\n1,0,a,X\n1,NA,b,X\n1,1,c,X\n2,1,d,X\n"
+    found = from_jsonl(chaintag("convert", "-", stdin=given).stdout)
+    assert [each["tokens"] for each in found] == [["a", "b"], ["c"], ["d"]]

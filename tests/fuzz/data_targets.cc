@@ -76,7 +76,7 @@ void FuzzTemplate(std::string_view text) {
     return name.empty() || lines->CountedMacros().contains(name);
   };
   if (lines.ok() && std::all_of(lists.begin(), lists.end(), is_learned) && IsUtf8(text) &&
-      text.find('\r') == std::string_view::npos)
+      !text.contains('\r'))
     TrainWithTemplate(text, Dialect::kChaintag);
 }
 

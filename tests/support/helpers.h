@@ -33,7 +33,7 @@ T Must(absl::StatusOr<T> result) {
 
 MATCHER_P(FailsWith, text, "") {
   *result_listener << arg;
-  return !arg.ok() && MessageOf(arg).find(text) != std::string::npos;
+  return !arg.ok() && MessageOf(arg).contains(text);
 }
 
 class Random {

@@ -84,9 +84,7 @@ inline std::vector<PlainStep> TextSteps() {
                        return text;
                      }),
           OnEachCell(R"(test "a")",
-                     [](const std::string& text) {
-                       return text.find('a') != std::string::npos ? "true" : "false";
-                     }),
+                     [](const std::string& text) { return text.contains('a') ? "true" : "false"; }),
           OnEachCell(R"(match "[0-9].*")", [](const std::string& text) {
             return text.substr(std::min(text.size(), text.find_first_of("0123456789")));
           })};

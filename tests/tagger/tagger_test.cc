@@ -283,7 +283,7 @@ TEST_F(SmallModelTest, EachLimitIsNamed) {
   EXPECT_TRUE(Tag().status.ok());
   EXPECT_THAT(Tag({.marginals = true, .edge_marginals = true}).status,
               FailsWith("52 labels and probabilities, past the limit of 40"));
-  sequence_.columns[0].push_back("a");
+  sequence_.columns[0].emplace_back("a");
   EXPECT_THAT(Tag().status, FailsWith("limit of 4 positions"));
 }
 

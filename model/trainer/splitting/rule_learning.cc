@@ -209,7 +209,7 @@ class RuleLearner {
       const std::string& usual = Commonest(counts).first;
       Share share;
       for (const auto& [cuts, count] : counts) share.Add(cuts != usual, count);
-      if (Settles(share) && usual.find('t') == std::string::npos) rules_.cuts[shapes] = usual;
+      if (Settles(share) && !usual.contains('t')) rules_.cuts[shapes] = usual;
     }
   }
 
