@@ -109,4 +109,4 @@ def serving(bench: Bench) -> None:
     compare("HTTP with 64 sentences, beside our gRPC", http, batch, "calls/s")
     compare("p99 at half load, beside the idle peer's p50", p99, their_p50, "ms")
     compare("the same, beside p99 of the handler that does nothing", p99, null_p99, "ms")
-    print_row("first call after 2 s idle, from Python", f"{1e3 * idle:.2f} ms", "", "", "2 ms")
+    print_row("first call after 2 s idle, from Python", f"{1e3 * idle:.2f} ms", "", "")
