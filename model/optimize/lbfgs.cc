@@ -244,6 +244,17 @@ class Lbfgs {
     return {sums[0], sums[1]};
   }
 
+  // A short memory can throw one variable far past its place, where scores are too wide for the
+  // fast pass.
+  double FirstStep() const {
+    constexpr size_t kShortMemory = 4;
+    constexpr float kLongestMove = 10;
+    if (pairs_.size() > kShortMemory) return 1;
+    float longest = kLongestMove;
+    for (const float move : direction_) longest = std::max(longest, std::abs(move));
+    return kLongestMove / longest;
+  }
+
   // Backtracks until the objective falls by a fair share of what the gradient promised.
   bool SearchLine(bool checks) {
     constexpr int kMostTries = 20;
@@ -254,7 +265,7 @@ class Lbfgs {
     last_point_.swap(point_);
     last_gradient_.swap(gradient_);
 
-    double step = 1;
+    double step = FirstStep();
     for (int tries = 0; tries < kMostTries; ++tries) {
       const Movement movement = Move(last_point_, static_cast<float>(step), point_);
       function_.SetCeiling(2 * state_.objective);

@@ -103,6 +103,32 @@ TEST_P(OptimizeTest, AnL1TermShrinksEachVariableOfABowlAndHoldsSomeAtZero) {
   }
 }
 
+// √(1 + (x - 30)²), which is nearly straight at 0, so a parabola puts its minimum far too far.
+class Funnel final : public Function {
+ public:
+  size_t size() const override { return 1; }
+  Buffer<float> Preconditioner(bool /*has_l1*/) const override { return Buffer<float>(1, 1); }
+
+  double Evaluate(std::span<const float> point, std::span<float> gradient) override {
+    if (tried.size() < 4) tried.push_back(point[0]);
+    const double value = std::hypot(1, point[0] - 30);
+    gradient[0] = static_cast<float>((point[0] - 30) / value);
+    return value;
+  }
+  void MultiplyHessian(std::span<const float> /*direction*/,
+                       std::span<float> /*product*/) override {}
+
+  std::vector<float> tried;
+};
+
+TEST_P(OptimizeTest, TheFirstStepsDoNotLeapFarPastTheMinimum) {
+  Funnel function;
+  Optimum state{.point = Buffer<float>(1, 0)};
+  MinimizeByLbfgs(function, {0, 1e-9, 1000, team_, {}}, state);
+  EXPECT_THAT(function.tried, testing::AllOf(testing::SizeIs(4), testing::Each(testing::Lt(60))));
+  EXPECT_NEAR(state.point[0], 30, 0.01) << state.reason;
+}
+
 // (x - 2)² + (y - x)², where y has no slope until x has moved. With an L1 term of 1, the slopes
 // 2 (x - 2) - 2 (y - x) + 1 and 2 (y - x) + 1 are 0 at (1, 0.5).
 class Follower final : public Function {
