@@ -199,7 +199,7 @@ def accuracy(bench: Bench) -> None:
         ("the same, trained on bare columns", bare, "accuracy", [{}]),
         ("usaddress", fields("usaddress", "train", "test"), "sequence_accuracy", [{}]),
         ("AnyStyle references", fields("anystyle", "core", "gold"), "sequence_accuracy", [{}]),
-        ("WNUT 2017 entities", wnut, "f1", [{}, dev, dev | prose, {**dev, **vectors}]),
+        ("WNUT 2017 entities", wnut, "f1", [{}, dev, {**dev, **prose}, {**dev, **vectors}]),
         ("Chinese GSDSimp entities", chinese, "f1", [{}]),
         ("Chinese GSDSimp words", words, "f1", [{}, jieba]),
     ]
