@@ -67,8 +67,7 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> CredentialsFor(
     if (path->empty()) continue;
     secure = true;
     CHAINTAG_ASSIGN(*content, ReadBytes(*path));
-    if (content->find("-----BEGIN ") == std::string::npos)
-      return Invalid("{}: it is not in PEM form", *path);
+    if (!content->contains("-----BEGIN ")) return Invalid("{}: it is not in PEM form", *path);
   }
   if (options.tls_cert.empty() != options.tls_key.empty())
     return Invalid("a client certificate and its key go together");

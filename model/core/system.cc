@@ -38,7 +38,7 @@ std::vector<std::string> ControlGroups(const std::string& root, const std::strin
     TakeUntil(rest, ':');
     const std::string controllers = fmt::format(",{},", TakeUntil(rest, ':'));
     const bool is_version2 = controllers == ",,";
-    if (!is_version2 && controllers.find("," + controller + ",") == std::string::npos) continue;
+    if (!is_version2 && !controllers.contains("," + controller + ",")) continue;
     for (std::filesystem::path group = rest; group.has_relative_path(); group = group.parent_path())
       folders.push_back((is_version2 ? version2 : version1) + group.string());
   }

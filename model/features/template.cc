@@ -19,8 +19,7 @@ class MacroParser {
 
   absl::StatusOr<Macro> Parse() {
     Macro macro;
-    if (rest_.size() < 2 || std::string_view("xnw").find(rest_[0]) == std::string_view::npos ||
-        rest_[1] != '[') {
+    if (rest_.size() < 2 || !std::string_view("xnw").contains(rest_[0]) || rest_[1] != '[') {
       return Invalid(
           "{} is not a macro; they look like %x[-1,0]. For a Wapiti pattern file, add "
           "--template-dialect wapiti",

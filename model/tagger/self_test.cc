@@ -104,7 +104,7 @@ absl::Status RunSelfTest(const std::shared_ptr<const CompiledModel>& model) {
     const std::string_view line = TakeUntil(lines, '\n');
     const absl::Status status =
         CheckSample(tagger, line, test.answers[2 * sample], test.answers[2 * sample + 1]);
-    if (!status.ok() && line.find(R"(],"text":)") != std::string_view::npos) {
+    if (!status.ok() && line.contains(R"(],"text":)")) {
       return Invalid(
           "this build, on ICU {}, reads raw text differently from the one that made the model. "
           "Use that build's version of ICU, or train it again with this one",

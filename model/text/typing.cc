@@ -63,12 +63,11 @@ Typist::Typist(std::span<const WordedText> sample, bool are_characters)
       unspaced += StartsUnspaced(token) ? 1 : 0;
       if (IsAllClosing(token)) {
         ++loose_over_glued;
-      } else if (StartsWord(token) &&
-                 std::string_view(".,;:!?)").find(shapes.back()) != std::string_view::npos) {
+      } else if (StartsWord(token) && std::string_view(".,;:!?)").contains(shapes.back())) {
         loose_over_glued -= shapes.back() == '.' ? kWeightOfStop : 1;
       }
       for (size_t index = 0; const char connector : kConnectors) {
-        const bool is_inner = shapes.find(std::string{'w', connector, 'w'}) != std::string::npos;
+        const bool is_inner = shapes.contains(std::string{'w', connector, 'w'});
         loose_over_inner[index++] += token.size() == 1 && token[0] == connector ? 1
                                      : is_inner                                 ? -1
                                                                                 : 0;
@@ -109,8 +108,7 @@ Typist::Sides Typist::TightSides(std::string_view before, std::string_view token
   if (shapes == "w'")
     return {.right = StartsWord(after) && !token.ends_with("in'") && !token.ends_with("s'")};
   if (shapes == "-w" || shapes == "-w-w") return {.left = StartsWord(before)};
-  const bool connects = token.size() == 1 &&
-                        loose_connectors_.find(token[0]) != std::string::npos &&
+  const bool connects = token.size() == 1 && loose_connectors_.contains(token[0]) &&
                         StartsWord(before) && StartsWord(after);
   return {connects, connects};
 }
