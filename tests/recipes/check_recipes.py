@@ -18,7 +18,7 @@ import chaintag
 from support.programs import EXAMPLES, ROOT, from_jsonl, read_columns, run, tag_json
 
 RECIPES = EXAMPLES / "recipes"
-TEXT = "\U0001f600 Ada Lovelace visited Paris."
+TEXT = "Ada Lovelace \U0001f600 visited Paris."
 FOUND = "PER\tAda Lovelace\nLOC\tParis\n"
 SENTENCES = read_columns((EXAMPLES / "entities/train.txt").read_text())
 

@@ -11,11 +11,6 @@ from chaintag._types import Result
 COLUMNS = ("tokens", "labels", "confidence", "spans", "error")
 # Dask would guess at the types.
 META = dict.fromkeys(COLUMNS, object)
-_SPARK_TYPE = (
-    "tokens array<string>, labels array<string>, confidence array<float>, "
-    "spans array<struct<type: string, text: string, start: int, end: int, offsets: array<int>, "
-    "confidence: float>>, error string"
-)
 
 
 def _row(result: Result) -> tuple[Any, ...]:
@@ -41,10 +36,28 @@ def tag_column(column: pandas.Series, model: Tagger, confidence: bool = False) -
 
 def spark_udf(model: Tagger, confidence: bool = False) -> Any:
     """A pandas UDF that gives such a row as a struct."""
+    from pyspark.sql import types
     from pyspark.sql.functions import pandas_udf
+
+    # Spark can read a type from a string only while a session is running.
+    def struct(**fields: Any) -> Any:
+        return types.StructType([types.StructField(*field) for field in fields.items()])
+
+    text, whole, real = types.StringType(), types.IntegerType(), types.FloatType()
+    array = types.ArrayType
+    span = struct(
+        type=text, text=text, start=whole, end=whole, offsets=array(whole), confidence=real
+    )
+    row = struct(
+        tokens=array(text),
+        labels=array(text),
+        confidence=array(real),
+        spans=array(span),
+        error=text,
+    )
 
     def tag(batches: Iterator[pandas.Series]) -> Iterator[pandas.DataFrame]:
         for column in batches:
             yield tag_column(column, model, confidence)
 
-    return pandas_udf(tag, _SPARK_TYPE)
+    return pandas_udf(tag, row)
