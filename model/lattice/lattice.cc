@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "model/lattice/matrix.h"
 #include "model/lattice/sparse_factors.h"
@@ -32,6 +33,10 @@ void Transitions::Assign(size_t labels, absl::FunctionRef<void(float*)> add) {
       std::fill_n(matrix->data() + label * stride_ + labels, stride_ - labels, kForbidden);
     ceilings_[label] = FiniteMax({&scores_[label * stride_], stride_});
   }
+  continuations_.clear();
+  opens_.assign(labels, 0);
+  opens_.resize(stride_, kForbidden);
+  closes_ = opens_;
   gains_.clear();
   sparse_.reset();
   MakeFactors(FiniteMax(ceilings_));
@@ -54,23 +59,46 @@ void Transitions::Set(size_t offset, float score) {
   factors_[offset] = factors_transposed_[transposed] = std::exp(score - shift_);
 }
 
+void Transitions::FindContinuations() {
+  for (Label label = 0; label < labels_; ++label) {
+    const float* into = &scores_transposed_[label * stride_];
+    Continuation continuation{label, {}, {kForbidden, kForbidden}};
+    if (std::count(into, into + labels_, kForbidden) + continuation.after.size() < labels_) {
+      for (Label previous = 0; previous < labels_; ++previous) {
+        if (into[previous] == kForbidden) closes_[previous] = kForbidden;
+      }
+      continue;
+    }
+    for (Label previous = 0, count = 0; previous < labels_; ++previous) {
+      if (into[previous] == kForbidden) continue;
+      continuation.after[count] = previous;
+      continuation.scores[count++] = into[previous];
+    }
+    opens_[label] = kForbidden;
+    continuations_.push_back(continuation);
+  }
+}
+
 void Transitions::PrepareForDecoding() {
   constexpr size_t kFewestLabels = 9;
+  constexpr size_t kFewestUnderScheme = 33;
   // Past this, the table takes longer to make than it saves on most files.
   constexpr size_t kMostLabels = 400;
   if (std::optional<SparseFactors> sparse = SparseFactors::Create(*this, {}, false);
       sparse && sparse->Refresh(*this))
     sparse_ = std::make_shared<const SparseFactors>(*std::move(sparse));
-  if (labels_ < kFewestLabels || labels_ > kMostLabels) return;
-  // Where the leader's transitions are forbidden, as under a scheme, nearly every label contends.
-  for (size_t previous = 0; previous < labels_; ++previous) {
-    if (std::count(&scores_[previous * stride_], &scores_[previous * stride_] + labels_,
-                   kForbidden) != 0)
-      return;
-  }
+  const bool forbids =
+      std::cmp_greater(std::ranges::count(scores_, kForbidden), labels_ * (stride_ - labels_));
+  if (labels_ < (forbids ? kFewestUnderScheme : kFewestLabels)) return;
+  FindContinuations();
+  if (labels_ > kMostLabels) return;
   // gains[leader][other] = max over labels of (scores[other][label] - scores[leader][label]).
-  Buffer<float> losses(matrix_size());
-  std::transform(scores_.begin(), scores_.end(), losses.begin(), std::negate<>());
+  Buffer<float> losses(matrix_size(), kForbidden);
+  for (size_t leader = 0; leader < labels_; ++leader) {
+    for (size_t label = 0; closes_[leader] == 0 && label < labels_; ++label) {
+      if (opens_[label] == 0) losses[leader * stride_ + label] = -scores_[leader * stride_ + label];
+    }
+  }
   gains_.resize(matrix_size());
   MaxSumProduct({losses.data(), labels_, labels_, stride_}, scores_transposed(), stride_,
                 gains_.data());

@@ -9,10 +9,12 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
+#include <array>
 #include <limits>
 #include <memory>
 #include <span>
 #include <stop_token>
+#include <vector>
 
 #include "model/core/buffer.h"
 #include "model/core/result.h"
@@ -62,11 +64,25 @@ class Transitions {
   // pay.
   void PrepareForDecoding();
   const SparseFactors* sparse() const { return sparse_.get(); }
-  // [leader][other]: the most by which a transition from `other` beats the same from `leader`.
+
+  // Under a scheme, a label that continues a span can follow only two others. Viterbi takes those
+  // apart, and prunes the steps into the rest, which open.
+  struct Continuation {
+    Label label;
+    std::array<Label, 2> after;
+    std::array<float, 2> scores;
+  };
+  std::span<const Continuation> continuations() const { return continuations_; }
+  // Rows with 0 for each label that opens, or that may be followed by all those, else kForbidden.
+  const float* opens() const { return opens_.data(); }
+  const float* closes() const { return closes_.data(); }
+  // [leader][other], for a leader that closes: the most by which a transition from `other` into a
+  // label that opens beats the same from the leader.
   const float* gains() const { return gains_.empty() ? nullptr : gains_.data(); }
 
  private:
   void MakeFactors(float shift);
+  void FindContinuations();
 
   size_t labels_ = 0;
   size_t stride_ = 0;
@@ -75,6 +91,9 @@ class Transitions {
   Buffer<float> factors_;
   Buffer<float> factors_transposed_;
   Buffer<float> ceilings_;
+  std::vector<Continuation> continuations_;
+  Buffer<float> opens_;
+  Buffer<float> closes_;
   Buffer<float> gains_;
   std::shared_ptr<const SparseFactors> sparse_;
   float shift_ = 0;

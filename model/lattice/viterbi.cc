@@ -57,8 +57,8 @@ HWY_INLINE size_t ListWhere(Shape shape, int32_t* list, const Test& test) {
 }
 
 // The step's product over the previous labels that can still be on a best path. The leader gives
-// every next label at least its own score plus its transition, so a label is out if it trails the
-// leader by more than the most that any one of its transitions gains on the leader's.
+// every label that opens at least its own score plus its transition, so a label is out if it trails
+// the leader by more than the most that any one of its transitions gains on the leader's.
 template <class Shape, class Emit>
 HWY_INLINE void ProductOfContenders(Shape shape, const Transitions& transitions,
                                     const float* previous, Choice leader, int32_t* list,
@@ -81,7 +81,7 @@ HWY_INLINE void ProductOfContenders(Shape shape, const Transitions& transitions,
 }
 
 // The same with no table of gains, as when weights keep changing. The few best labels give every
-// next label at least some floor, and any other is out if it cannot rise above that.
+// label that opens at least some floor, and any other is out if it cannot rise above that.
 template <class Shape, class Emit>
 HWY_INLINE void ProductAboveFloor(Shape shape, const Transitions& transitions,
                                   const float* previous, Choice leader, int32_t* list,
@@ -100,8 +100,8 @@ HWY_INLINE void ProductAboveFloor(Shape shape, const Transitions& transitions,
   auto floor = hn::Set(d, -kForbidden);
   Product<MaxSum>(shape, previous, std::span(list, count), transitions.scores(),
                   [&](size_t i, auto arriving) HWY_ATTR {
-                    const auto is_label = hn::FirstN(d, std::max(i, transitions.labels()) - i);
-                    floor = hn::IfThenElse(is_label, hn::Min(floor, arriving), floor);
+                    const auto opens = hn::Eq(hn::LoadU(d, transitions.opens() + i), hn::Zero(d));
+                    floor = hn::IfThenElse(opens, hn::Min(floor, arriving), floor);
                   });
   floor = hn::MinOfLanes(d, floor);
   count += ListWhere(shape, list + count, [&](size_t i) HWY_ATTR {
@@ -141,6 +141,7 @@ HWY_NOINLINE HWY_FLATTEN absl::Status Decode(Shape shape, const Lattice& lattice
   const size_t length = lattice.length;
   const Transitions& transitions = *lattice.transitions;
   const EveryRow every_label{lattice.labels()};
+  const bool prunes = transitions.gains() != nullptr || (Shape::kFixedVectors == 0 && stride > 64);
   std::copy_n(lattice.states, stride, best);
   for (size_t position = 1; position < length; ++position) {
     if (lattice.StopsAt(position)) return StoppedError();
@@ -156,12 +157,24 @@ HWY_NOINLINE HWY_FLATTEN absl::Status Decode(Shape shape, const Lattice& lattice
     const auto store = [&](size_t i, auto arriving) HWY_ATTR {
       hn::StoreU(hn::Add(hn::Sub(arriving, level), hn::LoadU(d, states + i)), d, here + i);
     };
-    if (transitions.gains() != nullptr && !lattice.VariesAt(position)) {
-      ProductOfContenders(shape, transitions, previous, leader, contenders, store);
-    } else if (Shape::kFixedVectors == 0 && stride > 64 && !lattice.VariesAt(position)) {
-      ProductAboveFloor(shape, transitions, previous, leader, contenders, store);
-    } else {
+    const Choice closer = !prunes || lattice.VariesAt(position) ? Choice{}
+                          : transitions.closes()[leader.label] == 0
+                              ? leader
+                              : ArgMax(shape, [&](size_t i) HWY_ATTR {
+                                  return hn::Add(before(i), hn::LoadU(d, transitions.closes() + i));
+                                });
+    if (closer.score == kForbidden) {
       Product<MaxSum>(shape, previous, every_label, edge_scores.Scores(position), store);
+      continue;
+    }
+    if (Shape::kFixedVectors != 0 || transitions.gains() != nullptr) {
+      ProductOfContenders(shape, transitions, previous, closer, contenders, store);
+    } else {
+      ProductAboveFloor(shape, transitions, previous, closer, contenders, store);
+    }
+    for (const auto& [label, after, scores] : transitions.continuations()) {
+      here[label] = std::max(previous[after[0]] + scores[0], previous[after[1]] + scores[1]) -
+                    leader.score + states[label];
     }
   }
 

@@ -189,22 +189,45 @@ TEST_P(LatticeTest, LatticesInLanesAgreeWithTheReferenceOrAreLeftToTheOtherPasse
   EXPECT_GE(vouched, LanePass::Width() == 1 ? 0 : 10);
 }
 
+// All but `share` of the transitions that the scheme allows score 0.
+Table EdgesUnder(Scheme scheme, size_t count, double share, Random& random) {
+  const std::string_view marks = scheme == Scheme::kBioes ? "BIES" : "BI";
+  std::vector<std::string> names{"O"};
+  for (size_t i = 0; names.size() < count; ++i)
+    names.push_back(fmt::format("{}-{}", marks[i % marks.size()], i / marks.size()));
+  const LabelSet labels = Must(LabelSet::Create(names, scheme));
+  Table edges(count, std::vector<double>(count));
+  for (Label p = 0; p < count; ++p) {
+    for (Label q = 0; q < count; ++q)
+      edges[p][q] = !labels.Allows(p, q) ? kImpossible : random.Chance(share) ? random.Score(3) : 0;
+  }
+  return edges;
+}
+
+TEST_P(LatticeTest, SkippingLabelsUnderASchemeKeepsTheBestPath) {
+  Random random(0);
+  for (const Scheme scheme : {Scheme::kBio, Scheme::kIob1, Scheme::kBioes}) {
+    for (const size_t labels : {33, 61, 129, 405}) {
+      SCOPED_TRACE(fmt::format("{} labels in {}", labels, NameOf(scheme)));
+      Chain chain{RandomChain(random, 40, labels, 8).states,
+                  {EdgesUnder(scheme, labels, 1, random)}};
+      // Here no label is left that could close a span.
+      for (size_t label = 0; scheme == Scheme::kBioes && label < labels; ++label)
+        chain.states[20][label] = label % 4 == 1 ? 0 : kImpossible;
+      const TestLattice built(chain);
+      EXPECT_EQ(built.lattice.transitions->continuations().size(), labels / 2);
+      std::vector<Label> best;
+      ASSERT_TRUE(Viterbi().Run(built.lattice, best).ok());
+      EXPECT_NEAR(chain.Score(best), chain.BestScore(), kTolerance);
+    }
+  }
+}
+
 TEST_P(LatticeTest, SparseStepsAgreeWithTheReferenceUnderAnyScheme) {
   constexpr size_t kLabels = 161;
   for (const Scheme scheme : {Scheme::kNone, Scheme::kBio, Scheme::kBioes}) {
-    const std::string_view marks = scheme == Scheme::kBioes ? "BIES" : "BI";
-    std::vector<std::string> names{"O"};
-    for (size_t i = 0; names.size() < kLabels; ++i)
-      names.push_back(fmt::format("{}-{}", marks[i % marks.size()], i / marks.size()));
-    const LabelSet labels = Must(LabelSet::Create(names, scheme));
-    Random random(marks.size());
-    Table edges(kLabels, std::vector<double>(kLabels));
-    for (Label p = 0; p < kLabels; ++p) {
-      for (Label q = 0; q < kLabels; ++q)
-        edges[p][q] = !labels.Allows(p, q)  ? kImpossible
-                      : random.Chance(0.02) ? random.Score(3)
-                                            : 0;
-    }
+    Random random(scheme == Scheme::kBioes ? 4 : 2);
+    const Table edges = EdgesUnder(scheme, kLabels, 0.02, random);
     std::vector<Chain> chains(LanePass::Width());
     for (Chain& chain : chains)
       chain = {RandomChain(random, 2 + random.Below(3), kLabels, 6).states, {edges}};
@@ -258,7 +281,7 @@ TEST_P(LatticeTest, SkippingHopelessLabelsKeepsTheBestPath) {
     for (std::vector<double>& row : chain.states) {
       for (double& score : row) score *= 4;
     }
-    // Labels are skipped only where every transition is shared and possible.
+    // Labels are skipped only where every transition is shared.
     chain.edges.resize(1);
     for (std::vector<double>& row : chain.edges[0])
       std::replace(row.begin(), row.end(), kImpossible, -3.0);
