@@ -13,7 +13,7 @@ namespace {
 std::string WithoutCounts(std::string_view content) {
   std::string list;
   while (!content.empty()) {
-    const Phrase entry = ParseEntry(Trim(TakeUntil(content, '\n')), true);
+    const DictionaryEntry entry = ParseEntry(Trim(TakeUntil(content, '\n')), true);
     list.append(entry.text).append(entry.type.empty() ? "" : "\t").append(entry.type) += '\n';
   }
   return list;
@@ -60,7 +60,9 @@ absl::StatusOr<size_t> CountMatches(const std::string& name, const Macro& before
     std::vector<TextHash> openings;
     for (const std::string_view cell : sequence.columns[before.column])
       openings.push_back(list.OpeningOf(tokens.emplace_back(describe(cell))));
-    list.FindAll(tokens, openings.data(), matches);
+    BatchLayout layout;
+    layout.Add(tokens.size());
+    list.FindAll(layout, tokens.data(), openings.data(), matches);
     for (size_t position = 0; position < tokens.size(); ++position)
       count += WordList::KindOf(matches.longest[position].starts) != 0 ? 1 : 0;
   }

@@ -74,11 +74,15 @@ void Attributes::FillAbsolute(size_t id, Extent extent, bool with_texts,
 
 void Attributes::FillFromContext(const BatchLayout& layout, bool with_texts,
                                  AttributeScratch& scratch) const {
-  for (const size_t id : contextual_) Prepare(id, layout.places, with_texts, scratch);
-  for (const Extent extent : layout.extents) {
-    const WordList* matched = nullptr;
-    for (const size_t id : contextual_) {
-      const Attribute& attribute = attributes_[id];
+  const WordList* matched = nullptr;
+  for (const size_t id : contextual_) {
+    const Attribute& attribute = attributes_[id];
+    Prepare(id, layout.places, with_texts, scratch);
+    const TextHash* const parent = scratch.values[attribute.parent].hashes.data();
+    if (attribute.list && std::exchange(matched, attribute.list.get()) != attribute.list.get())
+      attribute.list->FindAll(layout, parent, scratch.values[attribute.openings].hashes.data(),
+                              scratch.matches);
+    for (const Extent extent : layout.extents) {
       if (attribute.derivation == Derivation::kAbsolute) {
         FillAbsolute(id, extent, with_texts, scratch);
         continue;
@@ -86,31 +90,28 @@ void Attributes::FillFromContext(const BatchLayout& layout, bool with_texts,
       Pad(id, extent, with_texts, scratch);
       const auto fill = [&, &values = scratch.values[id]](const auto& choice_at) {
         const TextHash* const choices = attribute.choice_hashes.data();
-        TextHash* const hashes = &values.hashes[extent.first];
-        for (size_t position = 0; position < extent.length; ++position)
-          hashes[position] = choices[choice_at(position)];
-        for (size_t position = 0; with_texts && position < extent.length; ++position)
-          values.texts[extent.first + position] = attribute.choices[choice_at(position)];
+        TextHash* const hashes = values.hashes.data();
+        const size_t end = extent.first + extent.length;
+        for (size_t place = extent.first; place < end; ++place)
+          hashes[place] = choices[choice_at(place)];
+        for (size_t place = extent.first; with_texts && place < end; ++place)
+          values.texts[place] = attribute.choices[choice_at(place)];
       };
-      const std::span<const TextHash> parent(&scratch.values[attribute.parent].hashes[extent.first],
-                                             extent.length);
       if (attribute.derivation == Derivation::kShare) {
-        fill([quarters = QuartersTrue(parent)](size_t /*position*/) { return quarters; });
+        const size_t quarters = QuartersTrue({parent + extent.first, extent.length});
+        fill([quarters](size_t /*place*/) { return quarters; });
         continue;
       }
-      if (std::exchange(matched, attribute.list.get()) != attribute.list.get())
-        attribute.list->FindAll(parent, &scratch.values[attribute.openings].hashes[extent.first],
-                                scratch.matches);
       using Longest = WordList::Longest;
       const Longest* const longest = scratch.matches.longest.data();
       if (attribute.derivation == Derivation::kList) {
-        fill([longest](size_t position) { return PartChoice(longest[position]); });
+        fill([longest](size_t place) { return PartChoice(longest[place]); });
         continue;
       }
       const auto part = attribute.derivation == Derivation::kStarts   ? &Longest::starts
                         : attribute.derivation == Derivation::kInside ? &Longest::inside
                                                                       : &Longest::ends;
-      fill([=](size_t position) { return WordList::KindOf(longest[position].*part); });
+      fill([=](size_t place) { return WordList::KindOf(longest[place].*part); });
     }
   }
 }

@@ -85,35 +85,35 @@ TextHash WordList::OpeningOf(const TextHash& token) const {
 }
 
 // One length after another, at all places at once: how far an entry goes cannot be predicted.
-void WordList::FindAll(std::span<const TextHash> tokens, const TextHash* openings,
+void WordList::FindAll(const BatchLayout& layout, const TextHash* tokens, const TextHash* openings,
                        Matches& matches) const {
-  Longest* const longest = Scratch(matches.longest, tokens.size());
-  uint32_t* const places = Scratch(matches.places, tokens.size());
-  uint64_t* const keys = Scratch(matches.keys, tokens.size());
-  uint64_t* const nodes = Scratch(matches.nodes, tokens.size());
+  Longest* const longest = Scratch(matches.longest, layout.places);
+  Matches::Rest* const rests = Scratch(matches.rests, layout.places);
+  uint64_t* const keys = Scratch(matches.keys, layout.places);
+  uint64_t* const nodes = Scratch(matches.nodes, layout.places);
   size_t count = 0;
-  // Keeps the place if a longer entry could start there.
-  const auto visit = [&](uint32_t place, uint64_t key, uint64_t node) -> Match {
-    places[count] = place;
+  // Keeps the place if an entry of more than `length` tokens could start there.
+  const auto visit = [&](Matches::Rest rest, size_t length, uint64_t key, uint64_t node) -> Match {
+    rests[count] = rest;
     keys[count] = key;
-    count += node / kGoesOn;
+    count += node / kGoesOn & (length < rest.length ? 1 : 0);
     return node & ~kGoesOn;
   };
-  for (size_t place = 0; place < tokens.size(); ++place) {
-    const auto [key, node] = openings[place];
-    const Match match = visit(place, key, node);
-    longest[place] = {match, 0, match};
+  for (const auto [first, length] : layout.extents) {
+    for (uint32_t place = first, left = length; left != 0; ++place, --left) {
+      const auto [key, node] = openings[place];
+      const Match match = visit({place, left}, 1, key, node);
+      longest[place] = {match, 0, match};
+    }
   }
   const BucketView table = nodes_.view();
-  for (size_t last = 1;; ++last) {
-    if (count != 0 && places[count - 1] + last == tokens.size()) --count;
-    if (count == 0) return;
+  for (size_t last = 1; count != 0; ++last) {
     for (size_t i = 0; i < count; ++i)
-      __builtin_prefetch(table.AddressOf(keys[i] = Child(keys[i], tokens[places[i] + last])));
+      __builtin_prefetch(table.AddressOf(keys[i] = Child(keys[i], tokens[rests[i].place + last])));
     nodes_.Find({keys, count}, nodes);
     for (size_t i = 0, end = std::exchange(count, 0); i < end; ++i) {
-      Longest* const first = longest + places[i];
-      const Match match = visit(places[i], keys[i], nodes[i]);
+      Longest* const first = longest + rests[i].place;
+      const Match match = visit(rests[i], last + 1, keys[i], nodes[i]);
       first->starts = std::max(first->starts, match);
       first[last].ends = std::max(first[last].ends, match);
       for (size_t inner = 1; inner < last; ++inner) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/core/input_spec.h"
+#include "model/features/batch.h"
 #include "model/features/hash.h"
 #include "model/features/key_table.h"
 
@@ -48,14 +49,20 @@ class WordList {
     Match ends;
   };
   struct Matches {
-    Buffer<Longest> longest;
+    Buffer<Longest> longest;  // By place.
 
-    // Scratch, for the places at which an entry may yet start.
-    Buffer<uint32_t> places;
+    // Scratch, for the places at which an entry may yet start: from each to its sequence's end.
+    struct Rest {
+      uint32_t place;
+      uint32_t length;
+    };
+    Buffer<Rest> rests;
     Buffer<uint64_t> keys;
     Buffer<uint64_t> nodes;
   };
-  void FindAll(std::span<const TextHash> tokens, const TextHash* openings, Matches& matches) const;
+  // Tokens and their openings are by place.
+  void FindAll(const BatchLayout& layout, const TextHash* tokens, const TextHash* openings,
+               Matches& matches) const;
 
   // The value of a one-token entry, or the empty string.
   std::string_view ValueOf(const TextHash& token) const;
