@@ -48,7 +48,7 @@ bool StartsInIdeographs(std::string_view text) {
 }
 
 absl::Status AddCsv(std::string_view text, bool is_mecab, const std::string& name,
-                    std::vector<Phrase>& entries) {
+                    std::vector<DictionaryEntry>& entries) {
   const char separator =
       !is_mecab && NearlyEveryLine(text, [](std::string_view line) { return line.contains(';'); })
           ? ';'
@@ -59,16 +59,16 @@ absl::Status AddCsv(std::string_view text, bool is_mecab, const std::string& nam
     const bool is_header = !is_mecab && rows.line() == 1 && cells.size() > 1 &&
                            (UsualColumn(ColumnRole::kLabel, cells) || FindColumn("type", cells));
     if (!cells.empty() && !is_header)
-      entries.push_back({cells[0], tag < cells.size() && !IsNumber(Trim(cells[tag]))
-                                       ? std::string(Trim(cells[tag]))
-                                       : ""});
+      entries.push_back({{cells[0], tag < cells.size() && !IsNumber(Trim(cells[tag]))
+                                        ? std::string(Trim(cells[tag]))
+                                        : ""}});
     return absl::OkStatus();
   });
   return At(name, rows.line(), status);
 }
 
 absl::Status AddFile(const std::string& path, const std::string& encoding,
-                     std::vector<Phrase>& entries) {
+                     std::vector<DictionaryEntry>& entries) {
   CHAINTAG_ASSIGN(TextReader reader, TextReader::Open(path, encoding, kAdvice));
   reader.ReplaceFaults();
   CHAINTAG_ASSIGN(const std::string text, reader.ReadAll());
@@ -96,7 +96,7 @@ bool IsCounted(std::string_view lines) {
          });
 }
 
-Phrase ParseEntry(std::string_view line, bool is_counted) {
+DictionaryEntry ParseEntry(std::string_view line, bool is_counted) {
   const char separator = line.contains('\t') ? '\t' : ' ';
   std::string_view rest = line;
   const std::string_view first = TakeUntil(rest, separator);
@@ -106,20 +106,22 @@ Phrase ParseEntry(std::string_view line, bool is_counted) {
   const bool has_fields = separator == '\t' || is_counted ||
                           (!first.empty() && StartsInIdeographs(first) && IsAscii(rest)) ||
                           has_count_and_tag;
-  Phrase phrase{std::string(has_fields ? first : line)};
+  DictionaryEntry entry{{std::string(has_fields ? first : line)}};
   while (has_fields && !rest.empty()) {
     const std::string_view field = Trim(TakeUntil(rest, separator));
     if (!IsNumber(field)) {
-      if (phrase.type.empty()) phrase.type = field;
-    } else if (separator == '\t' && (!phrase.type.empty() || line.contains("\t\t"))) {
-      phrase.weight = ParseNumber<float>(field);
+      if (entry.type.empty()) entry.type = field;
+    } else if (separator == '\t' && (!entry.type.empty() || line.contains("\t\t"))) {
+      entry.weight = ParseNumber<float>(field);
+    } else {
+      entry.count = *ParseNumber<double>(field);
     }
   }
-  return phrase;
+  return entry;
 }
 
-absl::StatusOr<std::vector<Phrase>> ReadDictionary(const std::string& path,
-                                                   const std::string& encoding) {
+absl::StatusOr<std::vector<DictionaryEntry>> ReadDictionary(const std::string& path,
+                                                            const std::string& encoding) {
   std::vector<std::string> files;
   std::error_code no_folder;
   for (const auto& entry : std::filesystem::directory_iterator(path, no_folder)) {
@@ -127,7 +129,7 @@ absl::StatusOr<std::vector<Phrase>> ReadDictionary(const std::string& path,
   }
   if (no_folder) files = {path};
   std::ranges::sort(files);
-  std::vector<Phrase> entries;
+  std::vector<DictionaryEntry> entries;
   for (const std::string& file : files) CHAINTAG_TRY(AddFile(file, encoding, entries));
 
   const size_t beyond_ascii =
@@ -142,8 +144,8 @@ absl::StatusOr<std::vector<Phrase>> ReadDictionary(const std::string& path,
 }
 
 absl::StatusOr<Phrases> ReadPhrases(const std::string& path) {
-  CHAINTAG_ASSIGN(std::vector<Phrase> entries, ReadDictionary(path));
-  absl::StatusOr<Phrases> phrases = Phrases::Create(std::move(entries));
+  CHAINTAG_ASSIGN(const std::vector<DictionaryEntry> entries, ReadDictionary(path));
+  absl::StatusOr<Phrases> phrases = Phrases::Create({entries.begin(), entries.end()});
   CHAINTAG_TRY(At(path, phrases.status()));
   return phrases;
 }

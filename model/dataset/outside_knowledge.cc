@@ -3,12 +3,15 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 #include "model/core/text.h"
 #include "model/corpus/dictionary_file.h"
 #include "model/dataset/list_files.h"
 #include "model/dataset/vector_file.h"
 #include "model/dataset/word_classes.h"
 #include "model/features/steps.h"
+#include "model/features/tokenizer.h"
 #include "model/features/word_list.h"
 
 namespace chaintag {
@@ -28,7 +31,7 @@ class Teacher {
         reads_characters_(data.model.info.input.tokenizer == Tokenizer::kCharacters) {}
 
   absl::Status AddDictionary(const std::string& path) {
-    CHAINTAG_ASSIGN(const std::vector<Phrase> entries,
+    CHAINTAG_ASSIGN(const std::vector<DictionaryEntry> entries,
                     ReadDictionary(path, options_.dictionary_encoding));
     // Named by number, since a model must not give away where its files were.
     std::string name;
@@ -38,7 +41,7 @@ class Teacher {
     CHAINTAG_TRY(ReportMatches(path, name));
     AddLines(PresetLinesFor(
         reads_characters_ ? Knowledge::kCharacterDictionary : Knowledge::kWordDictionary, name));
-    return absl::OkStatus();
+    return reads_characters_ ? AddPairs(entries, name + "-pairs") : absl::OkStatus();
   }
 
   absl::Status AddWordVectors() {
@@ -64,6 +67,24 @@ class Teacher {
   }
 
  private:
+  // Each is tagged with the size of its count, as a power of ten.
+  absl::Status AddPairs(std::span<const DictionaryEntry> entries, const std::string& name) {
+    std::vector<DictionaryEntry> pairs;
+    Column characters;
+    for (const DictionaryEntry& entry : entries) {
+      Tokenize(Tokenizer::kCharacters, entry.text, characters, 2);
+      if (characters.size() == 2)
+        pairs.push_back(
+            {{entry.text, entry.count < 1
+                              ? ""
+                              : fmt::format("1e{:.0f}", std::floor(std::log10(entry.count)))}});
+    }
+    if (pairs.empty()) return absl::OkStatus();
+    CHAINTAG_ASSIGN(spec_.lists[name], ListOf(pairs));
+    AddLines(PresetLinesFor(Knowledge::kCharacterPairs, name));
+    return absl::OkStatus();
+  }
+
   absl::Status ReportMatches(const std::string& source, const std::string& list) const {
     const Macro before{.steps = {{"nfkc", ""}, {"lower", ""}}, .following = {}};
     CHAINTAG_ASSIGN(
@@ -79,7 +100,7 @@ class Teacher {
   }
 
   // Entries are split as the model splits text. Tags that are too many to learn from are left out.
-  absl::StatusOr<std::string> ListOf(std::span<const Phrase> entries) {
+  absl::StatusOr<std::string> ListOf(std::span<const DictionaryEntry> entries) {
     constexpr size_t kMostTags = 200;
     absl::flat_hash_set<std::string_view> tags;
     for (const Phrase& entry : entries) tags.insert(entry.type);

@@ -120,7 +120,9 @@ constexpr std::string_view kCharacterDictionary =
 U{0}-1:%x[-1,0|nfkc|lower|list "{0}"]
 U{0}:%x[0,0|nfkc|lower|list "{0}"]
 U{0}+1:%x[1,0|nfkc|lower|list "{0}"]
+U{0},char-1:%x[0,0|nfkc|lower|list "{0}"]%x[-1,0|nfkc]
 U{0},char:%x[0,0|nfkc|lower|list "{0}"]%x[0,0|nfkc]
+U{0},char+1:%x[0,0|nfkc|lower|list "{0}"]%x[1,0|nfkc]
 U{0},lexicon:%x[0,0|nfkc|lower|list "{0}"] %x[0,0|nfkc|list]
 U{0},starts:%x[0,0|nfkc|lower|starts "{0}"]
 U{0},starts+1:%x[1,0|nfkc|lower|starts "{0}"]
@@ -130,6 +132,17 @@ U{0},ends:%x[0,0|nfkc|lower|ends "{0}"]
 U{0},before:%x[-1,0|nfkc|lower|ends "{0}"] %x[0,0|nfkc|lower|starts "{0}"]
 U{0},after:%x[0,0|nfkc|lower|ends "{0}"] %x[1,0|nfkc|lower|starts "{0}"]
 U{0},all:%x[0,0|nfkc|lower|starts "{0}"] %x[0,0|nfkc|lower|ends "{0}"] %x[0,0|nfkc|lower|inside "{0}"]
+)";
+
+constexpr std::string_view kCharacterPairs =
+    R"(# Its entries of two characters, which longer ones hide, and how common they are.
+U{0}-2:%x[-2,0|nfkc|lower|starts "{0}"]
+U{0}-1:%x[-1,0|nfkc|lower|starts "{0}"]
+U{0}:%x[0,0|nfkc|lower|starts "{0}"]
+U{0}+1:%x[1,0|nfkc|lower|starts "{0}"]
+U{0},before:%x[-2,0|nfkc|lower|starts "{0}"] %x[0,0|nfkc|lower|starts "{0}"]
+U{0},after:%x[-1,0|nfkc|lower|starts "{0}"] %x[1,0|nfkc|lower|starts "{0}"]
+U{0},both:%x[-1,0|nfkc|lower|starts "{0}"] %x[0,0|nfkc|lower|starts "{0}"]
 )";
 
 constexpr std::string_view kWordVectors =
@@ -164,8 +177,8 @@ std::string FurtherColumn(size_t column, bool with_runs) {
 }  // namespace
 
 std::string PresetLinesFor(Knowledge knowledge, std::string_view list) {
-  static constexpr std::array kLines{kWordDictionary, kCharacterDictionary, kWordVectors,
-                                     kWordClasses};
+  static constexpr std::array kLines{kWordDictionary, kCharacterDictionary, kCharacterPairs,
+                                     kWordVectors, kWordClasses};
   return fmt::format(fmt::runtime(kLines[static_cast<size_t>(knowledge)]), list);
 }
 

@@ -16,7 +16,13 @@ struct EnumNames<Preset> {
 // The preset as an ordinary template, for data of `columns` input columns.
 std::string PresetTemplate(Preset preset, size_t columns);
 
-enum class Knowledge { kWordDictionary, kCharacterDictionary, kWordVectors, kWordClasses };
+enum class Knowledge {
+  kWordDictionary,
+  kCharacterDictionary,
+  kCharacterPairs,
+  kWordVectors,
+  kWordClasses
+};
 
 // The lines that a template gains with it. `list` names a dictionary, or the list of classes.
 std::string PresetLinesFor(Knowledge knowledge, std::string_view list = "");

@@ -97,6 +97,17 @@ def test_dictionaries_are_split_as_text_is_and_named_if_useless(tmp_path, model)
     )
 
 
+def test_a_segmenter_learns_from_a_dictionarys_counts(tmp_path, model):
+    """Every pair is an entry, but only the common ones are words."""
+    pairs = [chr(0x4E00 + 2 * index) + chr(0x4E01 + 2 * index) for index in range(300)]
+    counts = "".join(f"{pair} {3 if index % 2 else 5000}\n" for index, pair in enumerate(pairs))
+    lines = [(" ".join(pair) if index % 2 else pair) + "\n" for index, pair in enumerate(pairs)]
+    flags = ["--format", "segmented"]
+    dictionary = write(tmp_path / "counts.txt", counts)
+    train(model, "-", *flags, "--dictionary", dictionary, stdin="".join(lines[:200]))
+    assert evaluate(model, write(tmp_path / "test.txt", "".join(lines[200:])), *flags)["f1"] == 1
+
+
 def test_jiebas_dictionary_helps_a_segmenter(shared, tmp_path, model):
     path = Path("/usr/lib/python3/dist-packages/jieba/dict.txt")
     known, dev = (
