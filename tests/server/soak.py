@@ -1,4 +1,4 @@
-"""Mixed calls, reloads and cancellations for a long time. It is run by name:
+"""Mixed calls, slow readers, reloads and cancellations for a long time. It is run by name:
 
 tests/run.sh tests/server/soak.py -s
 """
@@ -11,8 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from support.programs import EXAMPLES, tag_json, train, write
 from support.serving import request_for
+from support.slow_readers import Http2Call
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 1200))
+BUDGET = 256 << 20
 WORDS = (EXAMPLES / "entities/sentences.txt").read_text().split()
 
 
@@ -35,7 +37,8 @@ def test_memory_stays_flat_and_every_answer_is_right(tmp_path, model, serve):
             (each["labels"], each["log_probability"])
             for each in tag_json(model, [{"text": text} for text in texts], "--confidence")
         ]
-    server = serve("--models", model, "--watch-interval", 0.05, "--threads", 2)
+    flags = ["--watch-interval", 0.05, "--threads", 2, "--max-memory", BUDGET]
+    server = serve("--models", model, *flags)
     end = time.monotonic() + SECONDS
 
     def call(seed):
@@ -51,9 +54,12 @@ def test_memory_stays_flat_and_every_answer_is_right(tmp_path, model, serve):
                 checksum = reply["checksum"]
                 found = [(r["labels"], r["log_probability"]) for r in reply["results"]]
             else:
-                reply = (
-                    server.tag(request) if count % 3 == 1 else next(server.stream(iter([request])))
-                )
+                if count % 3 == 1:
+                    reply = server.tag(request)
+                elif count % 2 == 0 and request.ByteSize() < 60_000:
+                    reply = Http2Call(server, request).result()
+                else:
+                    reply = next(server.stream(iter([request])))
                 checksum = reply.checksum
                 found = [(list(r.labels), r.log_probability) for r in reply.results]
             assert found == [expected[checksum][i] for i in chosen]
@@ -80,4 +86,4 @@ def test_memory_stays_flat_and_every_answer_is_right(tmp_path, model, serve):
     print(
         f"{calls} calls, as many cancelled, {len(sizes)} reloads; peak MiB by quarter: {quarters}"
     )
-    assert quarters[3] < 1.2 * quarters[1]
+    assert quarters[3] < 1.2 * quarters[1] and max(sizes) < BUDGET
