@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 4.4)
-project(chaintag VERSION 0.1.0 LANGUAGES C CXX)
+# The version is set in the Python client, which is installed without the rest of the tree.
+file(STRINGS client/python/pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(chaintag VERSION ${version} LANGUAGES C CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS client/python/pyproject.toml)
 
 option(CHAINTAG_SERVER "Build the server and its client, which need gRPC" ${PROJECT_IS_TOP_LEVEL})
 option(CHAINTAG_PYTHON "Build the Python extension, which needs nanobind" OFF)

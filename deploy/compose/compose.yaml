@@ -2,7 +2,7 @@
 services:
   chaintag:
     build: ../..
-    image: chaintag:0.1.0
+    image: chaintag
     read_only: true
     cap_drop: [ALL]
     stop_grace_period: 25s

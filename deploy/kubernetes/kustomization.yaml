@@ -12,4 +12,5 @@ labels:
 # Point this at where you pushed the image.
 images:
   - name: chaintag
-    newTag: 0.1.0
+    newName: your-registry/chaintag
+    newTag: your-tag
