@@ -109,7 +109,7 @@ int ClientMain(int argc, char** argv) {
       ->excludes("--concurrency");
   bench.add_flag("--stream", flags.load.stream, "Send messages on one stream")->excludes("--rate");
   bench.add_flag("--json", flags.json, "Print JSON");
-  AddOptionFlags(bench, flags.data.options);
+  AddOptionFlags(bench, flags.data);
   AddDataFlags(bench, flags.data.reading);
 
   add("models", "List the server's models", "chaintag-client models --server localhost:50051",

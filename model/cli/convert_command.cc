@@ -1,4 +1,5 @@
 #include "model/cli/commands.h"
+#include "model/console/output_guards.h"
 #include "model/core/file.h"
 #include "model/corpus/column_roles.h"
 #include "model/corpus/conllu_fields.h"

@@ -7,6 +7,7 @@
 
 #include "model/cli/commands.h"
 #include "model/console/console.h"
+#include "model/console/output_guards.h"
 #include "model/interop/export.h"
 #include "model/store/model_file.h"
 #include "model/tagger/explainer.h"

@@ -1,6 +1,7 @@
 // The commands that show what is wrong with a model or its data.
 #include "model/cli/commands.h"
 #include "model/console/console.h"
+#include "model/console/output_guards.h"
 
 namespace chaintag {
 

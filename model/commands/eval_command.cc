@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "model/commands/outputs.h"
-#include "model/console/tag_files.h"
+#include "model/console/output_guards.h"
 #include "model/core/text.h"
 #include "model/eval/paired_test.h"
 
@@ -125,6 +125,7 @@ absl::StatusOr<Json> EvalCommand::Run(const std::shared_ptr<const CompiledModel>
   if (other && std::ranges::contains(options.data, "-"))
     return Invalid("--against reads the data twice, so it must be in files");
   CHAINTAG_TRY(CheckNotAnInput(html, options.data));
+  CHAINTAG_TRY(CheckNotAnInput(html, {&phrase_file, 1}));
   JudgeOptions chosen = options;
   chosen.keeps_details = lists_mistakes || other || !html.empty();
   CHAINTAG_ASSIGN(const auto ours, JudgeModel(model, chosen));

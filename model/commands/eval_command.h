@@ -8,6 +8,7 @@ namespace chaintag {
 // All that `chaintag eval` does, but for loading its models.
 struct EvalCommand {
   JudgeOptions options;
+  std::string phrase_file;
   bool lists_mistakes = false;
   std::string html;  // A file to write the report to.
 

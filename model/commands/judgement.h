@@ -12,8 +12,8 @@ struct Mistake {
   size_t line;
   size_t sequence;  // Counted from 0, through all the files.
   size_t position;
-  size_t
-      place;  // Its first byte, where models may split a text differently; otherwise its position.
+  // Its first byte, where models may split a text differently; otherwise its position.
+  size_t place;
   InContext context;
   std::string known;
   std::string predicted;

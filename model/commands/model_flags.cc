@@ -35,7 +35,7 @@ void AddTokenizerFlag(CLI::App& app, std::optional<NamedTokenizer>& tokenizer, b
   app.add_option_function<std::string>("--tokenizer", parse, help + ": " + names);
 }
 
-void AddFeatureFlags(CLI::App& app, TrainOptions& options) {
+CLI::App& AddFeatureFlags(CLI::App& app, TrainOptions& options) {
   CLI::App& group = *app.add_option_group("Features and labels");
   CLI::Option* file = group.add_option("-t,--template", options.template_path,
                                        "A template file; by default, a preset");
@@ -55,13 +55,7 @@ void AddFeatureFlags(CLI::App& app, TrainOptions& options) {
       .add_option("--unlabelled", options.unlabelled,
                   "Raw text, from which to learn which words are alike; may be repeated")
       ->allow_extra_args(false);
-  group.add_option("--phrases", options.phrases,
-                   "A user dictionary for the model to keep, and to apply when it tags");
   AddTokenizerFlag(group, options.tokenizer, true, "How the model will split raw text");
-  group.add_flag_function(
-      "--sentences,!--no-sentences", [&options](int64_t count) { options.sentences = count > 0; },
-      "Learn where sentences end; by default, if the sequences are sentences and no tokeniser is "
-      "named");
   AddEnum<WeightSet>(group, "--weights", options.weights,
                      "Give a feature the labels it was seen with (the default), or all");
   AddEnum<WeightSet>(group, "--transitions", options.transitions,
@@ -77,9 +71,7 @@ void AddFeatureFlags(CLI::App& app, TrainOptions& options) {
       "No weights for the first and the last label");
   AddSchemeFlag(group, "How labels mark spans; by default, auto",
                 [&options](std::optional<Scheme> scheme) { options.scheme = scheme; });
-  AddBiasFlag(group,
-              "Store a bias for a label, or none; by default, O's is fitted if spans are rare",
-              [&options](LabelBias bias) { options.bias = std::move(bias); });
+  return group;
 }
 
 }  // namespace
@@ -123,7 +115,16 @@ void AddTrainFlags(CLI::App& app, TrainCommand& command) {
   AddThreadsFlag(app, options.threads);
   AddDataFlags(app, options.reading);
   AddPartialLabelFlags(app, options.reading);
-  AddFeatureFlags(app, options);
+  CLI::App& group = AddFeatureFlags(app, options);
+  group.add_option("--phrases", options.phrases,
+                   "A user dictionary for the model to keep, and to apply when it tags");
+  group.add_flag_function(
+      "--sentences,!--no-sentences", [&options](int64_t count) { options.sentences = count > 0; },
+      "Learn where sentences end; by default, if the sequences are sentences and no tokeniser is "
+      "named");
+  AddBiasFlag(group,
+              "Store a bias for a label, or none; by default, O's is fitted if spans are rare",
+              [&options](LabelBias bias) { options.bias = std::move(bias); });
 }
 
 void AddReadingFlags(CLI::App& app, TrainOptions& options) {
@@ -151,7 +152,7 @@ void AddEvalFlags(CLI::App& app, EvalCommand& command) {
   AddEnum<Decoding>(app, "--decoding", options.tagging.decoding, "By default, viterbi");
   AddBiasFlag(app, "Add to a label's score at every position",
               [&options](LabelBias bias) { options.tagging.bias = std::move(bias); });
-  AddPhraseFlags(app, options.tagging);
+  AddPhraseFlags(app, options.tagging, command.phrase_file);
   AddThreadsFlag(app, options.threads);
   AddDataFlags(app, options.reading);
   AddPartialLabelFlags(app, options.reading);

@@ -5,7 +5,8 @@
 #include <deque>
 
 #include "model/commands/outputs.h"
-#include "model/console/tag_files.h"
+#include "model/console/output_guards.h"
+#include "model/corpus/format_choice.h"
 #include "model/eval/near_copies.h"
 #include "model/features/tokenizer.h"
 #include "model/tagger/tagger.h"
@@ -134,6 +135,8 @@ absl::StatusOr<Json> SuggestCommand::Run(const std::shared_ptr<const CompiledMod
     return Invalid("an annotation tool needs text, but the model expects {}",
                    model->info().input.Describe());
   CHAINTAG_TRY(CheckNotAnInput(output, data));
+  if (const Format named = FormatOfPath(output).value_or(Format::kJsonl); named != Format::kJsonl)
+    return Invalid("{}: it is named as {}, but suggest writes JSON", output, NameOf(named));
   const AnnotationTool chosen = tool.value_or(
       output.ends_with(".json") ? AnnotationTool::kLabelStudio : AnnotationTool::kDoccano);
   std::deque<Scout> scouts;

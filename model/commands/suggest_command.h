@@ -18,8 +18,8 @@ struct SuggestCommand {
   std::span<const Sequence> sequences;  // In memory, after the files.
   DataOptions reading;
   size_t count = 100;
-  std::optional<AnnotationTool>
-      tool;            // By default doccano, or Label Studio for an output in .json.
+  // By default doccano, or Label Studio for an output in .json.
+  std::optional<AnnotationTool> tool;
   std::string output;  // A file to write them to as well, or - for standard output.
   size_t threads = 1;
   Log log;

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "model/commands/outputs.h"
-#include "model/console/tag_files.h"
+#include "model/console/output_guards.h"
 #include "model/store/info_json.h"
 #include "model/store/model_file.h"
 #include "model/tagger/example.h"

@@ -1,3 +1,3 @@
 chaintag_library(console
-  console.cc flags.cc tag_files.cc
+  console.cc flags.cc output_guards.cc tag_files.cc
   PUBLIC chaintag::corpus CLI11::CLI11 spdlog::spdlog)

@@ -71,9 +71,9 @@ void AddBiasFlag(CLI::App& app, const std::string& help,
       ->type_name("LABEL=AMOUNT");
 }
 
-void AddPhraseFlags(CLI::App& app, Options& options) {
-  const auto read = [&options](const std::string& path) {
-    const absl::StatusOr<Phrases> phrases = ReadPhrases(path);
+void AddPhraseFlags(CLI::App& app, Options& options, std::string& file) {
+  const auto read = [&options, &file](const std::string& path) {
+    const absl::StatusOr<Phrases> phrases = ReadPhrases(file = path);
     if (!phrases.ok()) throw CLI::RuntimeError(MessageOf(phrases.status()), kExitFailure);
     options.phrases = *phrases;
   };
@@ -85,7 +85,8 @@ void AddPhraseFlags(CLI::App& app, Options& options) {
       "Leave out those that the model keeps");
 }
 
-void AddOptionFlags(CLI::App& app, Options& options) {
+void AddOptionFlags(CLI::App& app, TagFlags& flags) {
+  Options& options = flags.options;
   CLI::App& group = *app.add_option_group(
       "Answers", "All but --confidence and --sentences make the output JSONL");
   EachOption(options, [&](std::string name, auto& option, const std::string& help) {
@@ -114,7 +115,7 @@ void AddOptionFlags(CLI::App& app, Options& options) {
                     "The likeliest path (the default), or the likeliest label at each position");
   AddBiasFlag(app, "Add to a label's score at every position; may be repeated",
               [&options](LabelBias bias) { options.bias = std::move(bias); });
-  AddPhraseFlags(app, options);
+  AddPhraseFlags(app, options, flags.phrase_file);
 }
 
 void AddOutputFlag(CLI::App& app, std::string& output) {
@@ -140,13 +141,13 @@ void AddTagFlags(CLI::App& app, TagFlags& flags) {
                         "the same as the input's");
   app.add_flag("--with-input", flags.with_input,
                "Write JSONL, with each result's tokens and their lines");
-  AddOptionFlags(app, flags.options);
+  AddOptionFlags(app, flags);
   AddDataFlags(app, flags.reading);
 }
 
-CLI::Option* AddThreadsFlag(CLI::App& app, size_t& threads) {
+void AddThreadsFlag(CLI::App& app, size_t& threads) {
   threads = std::min(AvailableCores(), kMaxThreads);
-  return app.add_option("--threads", threads, "By default, one for each core that may be used")
+  app.add_option("--threads", threads, "By default, one for each core that may be used")
       ->check(Between(1, kMaxThreads));
 }
 

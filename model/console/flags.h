@@ -26,13 +26,14 @@ CLI::Option* AddEnum(CLI::App& app, const std::string& flag, Target& target,
 CLI::Validator Between(double least, double most);
 
 void AddDataFlags(CLI::App& app, DataOptions& options);
-void AddPhraseFlags(CLI::App& app, Options& options);
-void AddOptionFlags(CLI::App& app, Options& options);
+// Reads the file as the flags are parsed.
+void AddPhraseFlags(CLI::App& app, Options& options, std::string& file);
+void AddOptionFlags(CLI::App& app, TagFlags& flags);
 // Leaves `output` empty for standard output.
 void AddOutputFlag(CLI::App& app, std::string& output);
 void AddTagFlags(CLI::App& app, TagFlags& flags);
 // Sets `threads` to its default, the cores available.
-CLI::Option* AddThreadsFlag(CLI::App& app, size_t& threads);
+void AddThreadsFlag(CLI::App& app, size_t& threads);
 // LABEL=AMOUNT, or "none" for no entry.
 void AddBiasFlag(CLI::App& app, const std::string& help, const std::function<void(LabelBias)>& set);
 

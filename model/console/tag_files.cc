@@ -3,39 +3,12 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include <climits>
-#include <csignal>
-#include <filesystem>
-
 #include "model/console/console.h"
+#include "model/console/output_guards.h"
 #include "model/core/file.h"
 #include "model/corpus/conllu_fields.h"
 
 namespace chaintag {
-
-void RemoveOnInterrupt(const std::string& path) {
-  static std::array<char, PATH_MAX> unfinished{};
-  path.copy(unfinished.data(), unfinished.size() - 1);
-  struct sigaction action{};
-  action.sa_flags = SA_RESETHAND;
-  action.sa_handler = [](int signal) {
-    unlink(unfinished.data());
-    raise(signal);
-  };
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
-}
-
-absl::Status CheckNotAnInput(const std::string& output, std::span<const std::string> inputs) {
-  for (const std::string& input : inputs) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(output, input == "-" ? "/dev/stdin" : input, missing)) {
-      return Invalid("{}: it is also an input, which writing it would destroy. Name another file",
-                     output);
-    }
-  }
-  return absl::OkStatus();
-}
 
 absl::Status TagFiles(const TagFlags& flags, TagJob job) {
   const std::vector<std::string> inputs = flags.Inputs();
@@ -48,6 +21,7 @@ absl::Status TagFiles(const TagFlags& flags, TagJob job) {
   std::optional<AtomicFile> output;
   if (!flags.output.empty()) {
     CHAINTAG_TRY(CheckNotAnInput(flags.output, inputs));
+    CHAINTAG_TRY(CheckNotAnInput(flags.output, {&flags.phrase_file, 1}));
     CHAINTAG_ASSIGN(AtomicFile file, AtomicFile::Create(flags.output));
     RemoveOnInterrupt(output.emplace(std::move(file)).temporary_path());
   }

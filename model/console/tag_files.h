@@ -12,6 +12,7 @@ struct TagFlags {
   std::vector<std::string> inputs;  // Standard input if there are none.
   DataOptions reading;
   Options options;
+  std::string phrase_file;
   bool with_input = false;
   std::optional<OutputFormat> format;  // By default, from the output's extension.
   std::string output;                  // Standard output if it is empty.
@@ -24,11 +25,5 @@ struct TagFlags {
 // `job` has its model, taggers and batch size. Sequences that cannot be tagged are logged and keep
 // their places; the output is then still written, and the status is an error.
 absl::Status TagFiles(const TagFlags& flags, TagJob job);
-
-// A signal runs no destructor, so an unfinished output would stay behind.
-void RemoveOnInterrupt(const std::string& path);
-
-// Refuses to write `output` if it is one of `inputs`.
-absl::Status CheckNotAnInput(const std::string& output, std::span<const std::string> inputs);
 
 }  // namespace chaintag

@@ -29,6 +29,8 @@ absl::StatusOr<OutputFormat> ChooseOutput(const DataFile& file, const TagJob& jo
                        ? ", or read a table, with --text-column"
                        : "");
   }
+  if (is_json && job.format == OutputFormat::kConllu)
+    return Invalid("a treebank gets its labels alone; write JSONL for the other answers");
   return is_json ? OutputFormat::kJsonl : OutputFormat::kSame;
 }
 
