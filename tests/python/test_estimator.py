@@ -172,3 +172,11 @@ def test_arrays_of_any_type_and_order():
     crf = chaintag.CRF(c2=0.01).fit(X.astype("float32"), y)
     for given in (X, X.astype(float), numpy.asfortranarray(X, "float32"), X.tolist()):
         assert crf.predict(given) == y.tolist()
+
+
+def test_score_takes_the_labels_that_fit_does():
+    tokens = [["a", "b", "c"]]
+    crf = chaintag.CRF().fit(tokens * 3, [["X", "Y", "Z"]] * 3)
+    assert crf.score(tokens, [[None, ["X", "Y"], "X"]]) == 0.5
+    crf.fit(["We saw Paris"] * 3, [[(7, 12, "LOC")]] * 3)
+    assert crf.score(["We saw Paris"], [[]]) == 0

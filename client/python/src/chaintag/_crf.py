@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from chaintag import _training, metrics
+from chaintag import _training
 from chaintag._local import FilePath, LocalModel, load
 from chaintag._tagger import checked
 
@@ -50,6 +50,10 @@ _FOREIGN = {
     "keep_tempfiles": False,
     "trainer_cls": None,
 }
+
+
+def _is_span(entry: Any) -> bool:
+    return entry is not None and not all(isinstance(part, str) for part in entry)
 
 
 @dataclass(frozen=True)
@@ -173,15 +177,22 @@ class CRF(BaseEstimator):
     def score(self, X: Iterable[Any], y: Any) -> float:
         """The accuracy by position or, where `y` holds the spans of raw text, their F1."""
         known = [list(each) for each in _training.labels_in(X, y)]
-        if all(isinstance(entry, str) for each in known for entry in each):
-            return metrics.flat_accuracy_score(known, self.predict(X))
+        entries = [entry for each in known for entry in each]
+        if entries and not any(map(_is_span, entries)):
+            right_labels = [
+                label == entry if isinstance(entry, str) else label in entry
+                for own, labels in zip(known, self.predict(X), strict=True)
+                for entry, label in zip(own, labels, strict=True)
+                if entry is not None
+            ]
+            return sum(right_labels) / max(len(right_labels), 1)
         found = {
             (index, *(span.offsets or ()), span.type)
             for index, result in enumerate(self.model_.tag_many(X))
             for span in checked(result).spans
         }
         right = {(index, *span) for index, spans in enumerate(known) for span in spans}
-        return 2 * len(found & right) / (len(found) + len(right))
+        return 2 * len(found & right) / max(len(found) + len(right), 1)
 
     # Before it is fitted these are None, as sklearn-crfsuite's are.
 

@@ -32,11 +32,12 @@ def train(
     `sentences=False`. Progress shows in a notebook or a terminal, or as `verbose` says.
     """
     files, examples = files_or_examples(data, labels)
-    if isinstance(dev, str | os.PathLike):
-        flags["dev"], dev = dev, None
-    return run(
-        files, examples, [] if dev is None else read_examples(dev, dev_labels), verbose, flags
-    )
+    dev_files, dev_examples = ([], []) if dev is None else files_or_examples(dev, dev_labels)
+    if len(dev_files) > 1:
+        raise ValueError("dev takes one file")
+    if dev_files:
+        flags["dev"] = dev_files[0]
+    return run(files, examples, dev_examples, verbose, flags)
 
 
 def files_or_examples(
