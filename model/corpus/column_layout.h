@@ -13,8 +13,8 @@ struct ColumnLayout {
   std::vector<size_t> inputs;  // The tokens come first.
   std::optional<size_t> label;
   bool skips_numbers = false;  // The first column counts the rows, and is no input.
-  bool is_ragged =
-      false;  // A row may be of any width that holds the inputs, and a label after them.
+  // A row may be of any width that holds the inputs, and a label after them.
+  bool is_ragged = false;
 
   // From the flags, what a model remembers, or the first rows. It refuses a file that is plainly
   // not what the model expects.

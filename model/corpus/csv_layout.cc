@@ -20,6 +20,7 @@ struct Reading {
   std::vector<Row> rows = {};  // From the header on, without the empty ones.
   bool has_header = false;
   bool has_empty_row = false;
+  absl::Status too_wide = {};  // Of its first row, with any separator.
 
   // The greatest is the likeliest.
   auto Merit() const {
@@ -81,19 +82,18 @@ Reading Read(std::string_view start, CsvDialect dialect, const DataOptions& opti
   constexpr size_t kMostRows = 2'000;
   Reading reading{dialect};
   CsvRows rows(reading.dialect);
-  rows.Feed(start, false,
-            [&](Header cells) {
-              if (IsEmptyRow(cells)) {
-                reading.has_empty_row |= reading.rows.size() > 1;
-                return absl::OkStatus();
-              }
-              if (!reading.has_header && reading.rows.size() <= kMostTitleRows &&
-                  IsHeader(cells, reading.rows.empty(), options, purpose))
-                reading = {.dialect = reading.dialect, .has_header = true};
-              reading.rows.push_back({rows.line(), {cells.begin(), cells.end()}});
-              return reading.rows.size() < kMostRows ? absl::OkStatus() : absl::CancelledError();
-            })
-      .IgnoreError();
+  const absl::Status ending = rows.Feed(start, false, [&](Header cells) {
+    if (IsEmptyRow(cells)) {
+      reading.has_empty_row |= reading.rows.size() > 1;
+      return absl::OkStatus();
+    }
+    if (!reading.has_header && reading.rows.size() <= kMostTitleRows &&
+        IsHeader(cells, reading.rows.empty(), options, purpose))
+      reading = {.dialect = reading.dialect, .has_header = true};
+    reading.rows.push_back({rows.line(), {cells.begin(), cells.end()}});
+    return reading.rows.size() < kMostRows ? absl::OkStatus() : absl::CancelledError();
+  });
+  if (reading.rows.empty() && absl::IsOutOfRange(ending)) reading.too_wide = ending;
   return reading;
 }
 
@@ -106,11 +106,14 @@ bool QuotesCells(std::string_view start) {
 
 Reading BestReading(std::string_view start, const DataOptions& options, const Purpose& purpose) {
   std::optional<Reading> best;
+  absl::Status too_wide;
   for (const char separator : {',', ';', '\t', '|'}) {
     Reading reading =
         Read(start, {separator, separator != '\t' || QuotesCells(start)}, options, purpose);
+    too_wide.Update(reading.too_wide);
     if (!best || reading.Merit() > best->Merit()) best = std::move(reading);
   }
+  best->too_wide = too_wide;
   return *std::move(best);
 }
 
@@ -201,6 +204,7 @@ absl::Status PlaceTokens(const Reading& reading, const DataOptions& options, con
 absl::StatusOr<CsvLayout> CsvLayout::Find(std::string_view start, const DataOptions& options,
                                           const Purpose& purpose) {
   const Reading reading = BestReading(start, options, purpose);
+  if (!reading.has_header) CHAINTAG_TRY(reading.too_wide);
   if (reading.rows.empty()) return Invalid("it has no whole row");
   CsvLayout layout;
   layout.dialect = reading.dialect;

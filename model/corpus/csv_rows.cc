@@ -52,8 +52,7 @@ absl::Status CsvRows::Feed(std::string_view text, bool is_last, Use use) {
   // Its buffer grows by this much at a time.
   csv_set_blk_size(parser_.get(), std::max(text.size() + 1, csv_get_buffer_size(parser_.get())));
   // Left to itself, the parser would run `"a" b` on through the rows after it. Strictly, it stops
-  // there,
-  // but also at the harmless quotation mark of `5" pipe`.
+  // there, but also at the harmless quotation mark of `5" pipe`.
   for (bool is_strict = true; !text.empty() && status_.ok(); is_strict = !is_strict) {
     csv_set_opts(parser_.get(), CSV_REPALL_NL | (is_strict ? CSV_STRICT : 0));
     text.remove_prefix(csv_parse(parser_.get(), text.data(), is_strict ? text.size() : 1, end_cell,

@@ -49,12 +49,12 @@ class DataFile {
   absl::Status ForEachBlock(size_t threads, absl::FunctionRef<absl::Status(size_t, Block&)> work,
                             absl::FunctionRef<absl::Status(size_t)> finish);
 
-  // Parses on `threads` threads, and calls `use` for each sequence in order, one at a time. Any bad
-  // record ends it.
   struct LeftOut {
     size_t comments = 0;
     size_t texts = 0;
   };
+  // Parses on `threads` threads, and calls `use` for each sequence in order, one at a time. Any bad
+  // record ends it.
   absl::StatusOr<LeftOut> ForEachRecord(size_t threads,
                                         absl::FunctionRef<absl::Status(const Record&)> use);
 

@@ -7,6 +7,7 @@
 #include "model/core/text.h"
 #include "model/corpus/column_roles.h"
 #include "model/corpus/csv_rows.h"
+#include "model/corpus/format_choice.h"
 #include "model/corpus/text_reader.h"
 
 namespace chaintag {
@@ -55,30 +56,44 @@ absl::Status AddCsv(std::string_view text, bool is_mecab, const std::string& nam
           : ',';
   const size_t tag = is_mecab ? 4 : 1;
   CsvRows rows({separator});
+  bool has_weights = !is_mecab;
   const absl::Status status = rows.Feed(text, true, [&](std::span<const std::string> cells) {
     const bool is_header = !is_mecab && rows.line() == 1 && cells.size() > 1 &&
                            (UsualColumn(ColumnRole::kLabel, cells) || FindColumn("type", cells));
-    if (!cells.empty() && !is_header)
-      entries.push_back({{cells[0], tag < cells.size() && !IsNumber(Trim(cells[tag]))
-                                        ? std::string(Trim(cells[tag]))
-                                        : ""}});
+    if (is_header) has_weights = FindColumn("weight", cells) == 2;
+    if (cells.empty() || is_header) return absl::OkStatus();
+    DictionaryEntry& entry = entries.emplace_back(Phrase{cells[0]});
+    if (tag < cells.size() && !IsNumber(Trim(cells[tag]))) entry.type = Trim(cells[tag]);
+    if (has_weights && cells.size() == 3 && !IsNumber(Trim(cells[tag])) && IsNumber(Trim(cells[2])))
+      entry.weight = ParseNumber<float>(Trim(cells[2]));
     return absl::OkStatus();
   });
   return At(name, rows.line(), status);
 }
 
-absl::Status AddFile(const std::string& path, const std::string& encoding,
+bool HasCountAndTag(std::string_view line) {
+  TakeUntil(line, ' ');
+  return IsNumber(TakeUntil(line, ' ')) && !line.empty() &&
+         std::ranges::all_of(line, absl::ascii_islower);
+}
+
+absl::Status AddFile(const std::string& path, const std::string& encoding, DictionaryUse use,
                      std::vector<DictionaryEntry>& entries) {
   CHAINTAG_ASSIGN(TextReader reader, TextReader::Open(path, encoding, kAdvice));
   reader.ReplaceFaults();
   CHAINTAG_ASSIGN(const std::string text, reader.ReadAll());
   const bool is_mecab = NearlyEveryLine(text, IsMecabRow);
-  if (is_mecab || absl::AsciiStrToLower(path).ends_with(".csv"))
+  if (is_mecab || FormatOfPath(path) == Format::kCsv)
     return AddCsv(text, is_mecab, reader.name(), entries);
-  const bool is_counted = IsCounted(text);
+  // Among phrases in plain letters, a number is that of Apollo 11.
+  const bool is_counted = IsCounted(text) && (use == DictionaryUse::kFeatures || !IsAscii(text));
+  bool is_chinese = false;
+  for (std::string_view rest = text; !rest.empty() && !is_chinese; TakeUntil(rest, '\n'))
+    is_chinese = StartsInIdeographs(rest);
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view line = Trim(TakeUntil(rest, '\n'));
-    if (!line.empty() && !line.starts_with("# ")) entries.push_back(ParseEntry(line, is_counted));
+    if (!line.empty() && !line.starts_with("# "))
+      entries.push_back(ParseEntry(line, is_counted || (is_chinese && HasCountAndTag(line))));
   }
   return absl::OkStatus();
 }
@@ -100,12 +115,8 @@ DictionaryEntry ParseEntry(std::string_view line, bool is_counted) {
   const char separator = line.contains('\t') ? '\t' : ' ';
   std::string_view rest = line;
   const std::string_view first = TakeUntil(rest, separator);
-  std::string_view after_count = rest;
-  const bool has_count_and_tag = IsNumber(TakeUntil(after_count, ' ')) && !after_count.empty() &&
-                                 std::ranges::all_of(after_count, absl::ascii_islower);
   const bool has_fields = separator == '\t' || is_counted ||
-                          (!first.empty() && StartsInIdeographs(first) && IsAscii(rest)) ||
-                          has_count_and_tag;
+                          (!first.empty() && StartsInIdeographs(first) && IsAscii(rest));
   DictionaryEntry entry{{std::string(has_fields ? first : line)}};
   while (has_fields && !rest.empty()) {
     const std::string_view field = Trim(TakeUntil(rest, separator));
@@ -121,7 +132,8 @@ DictionaryEntry ParseEntry(std::string_view line, bool is_counted) {
 }
 
 absl::StatusOr<std::vector<DictionaryEntry>> ReadDictionary(const std::string& path,
-                                                            const std::string& encoding) {
+                                                            const std::string& encoding,
+                                                            DictionaryUse use) {
   std::vector<std::string> files;
   std::error_code no_folder;
   for (const auto& entry : std::filesystem::directory_iterator(path, no_folder)) {
@@ -130,7 +142,7 @@ absl::StatusOr<std::vector<DictionaryEntry>> ReadDictionary(const std::string& p
   if (no_folder) files = {path};
   std::ranges::sort(files);
   std::vector<DictionaryEntry> entries;
-  for (const std::string& file : files) CHAINTAG_TRY(AddFile(file, encoding, entries));
+  for (const std::string& file : files) CHAINTAG_TRY(AddFile(file, encoding, use, entries));
 
   const size_t beyond_ascii =
       std::ranges::count_if(entries, [](const Phrase& entry) { return !IsAscii(entry.text); });
@@ -144,7 +156,8 @@ absl::StatusOr<std::vector<DictionaryEntry>> ReadDictionary(const std::string& p
 }
 
 absl::StatusOr<Phrases> ReadPhrases(const std::string& path) {
-  CHAINTAG_ASSIGN(const std::vector<DictionaryEntry> entries, ReadDictionary(path));
+  CHAINTAG_ASSIGN(const std::vector<DictionaryEntry> entries,
+                  ReadDictionary(path, "UTF-8", DictionaryUse::kPhrases));
   absl::StatusOr<Phrases> phrases = Phrases::Create({entries.begin(), entries.end()});
   CHAINTAG_TRY(At(path, phrases.status()));
   return phrases;

@@ -13,10 +13,13 @@ struct DictionaryEntry : Phrase {
   double count = 0;
 };
 
+enum class DictionaryUse { kFeatures, kPhrases };
+
 // A line is an entry and then perhaps a count, a tag and a weight, with tabs between them or, as
 // jieba has it, spaces. It may also be CSV, MeCab's included, or a folder of that.
 absl::StatusOr<std::vector<DictionaryEntry>> ReadDictionary(const std::string& path,
-                                                            const std::string& encoding = "UTF-8");
+                                                            const std::string& encoding,
+                                                            DictionaryUse use);
 
 // The same, as phrases to tag with.
 absl::StatusOr<Phrases> ReadPhrases(const std::string& path);

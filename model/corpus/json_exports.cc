@@ -21,19 +21,34 @@ std::optional<T> FoundUnder(JsonValue json, std::initializer_list<const char*> p
   return std::nullopt;
 }
 
+// Label Studio's, under the name of the control that gave them. A taxonomy has a path for each.
+std::optional<JsonArray> StudioLabelsOf(JsonValue json) {
+  return FoundUnder<JsonArray>(json,
+                               {"/labels", "/hypertextlabels", "/paragraphlabels", "/taxonomy"});
+}
+
 absl::Status AddSpan(JsonValue json, Arena& storage, std::vector<WrittenSpan>& spans) {
   const auto start = FoundUnder<uint64_t>(json, {"/0", "/start_offset", "/start"});
   const auto end = FoundUnder<uint64_t>(json, {"/1", "/end_offset", "/end"});
-  const auto type = FoundUnder<std::string_view>(json, {"/2", "/label", "/labels/0", "/type"});
+  const auto add = [&](std::optional<std::string_view> type) {
+    if (!start || !end || !type)
+      return Invalid(R"(expected a span such as [0, 3, "PER"], but found {})",
+                     Quoted(simdjson::minify(json)));
+    spans.push_back({*start, *end, storage.Keep(TrimSpace(*type)),
+                     storage.Keep(Found<std::string_view>(json["text"]).value_or(""))});
+    return absl::OkStatus();
+  };
+  if (const std::optional<JsonArray> labels = StudioLabelsOf(json); labels && labels->size() != 0) {
+    for (const JsonValue label : *labels) {
+      const std::optional<JsonArray> path = FoundUnder<JsonArray>(label, {""});
+      CHAINTAG_TRY(add(path ? Found<std::string_view>(path->at(path->size() - 1))
+                            : FoundUnder<std::string_view>(label, {""})));
+    }
+    return absl::OkStatus();
+  }
   // doccano once gave a label's number.
-  const std::optional<uint64_t> number = Found<uint64_t>(json["label"]);
-  if (!start || !end || (!type && !number))
-    return Invalid(R"(expected a span such as [0, 3, "PER"], but found {})",
-                   Quoted(simdjson::minify(json)));
-  spans.push_back({*start, *end,
-                   type ? storage.Keep(TrimSpace(*type)) : storage.Keep(fmt::to_string(*number)),
-                   storage.Keep(Found<std::string_view>(json["text"]).value_or(""))});
-  return absl::OkStatus();
+  if (const auto number = Found<uint64_t>(json["label"])) return add(fmt::to_string(*number));
+  return add(FoundUnder<std::string_view>(json, {"/2", "/label", "/type"}));
 }
 
 // Label Studio's list of them, which was once called completions.
@@ -117,10 +132,17 @@ absl::StatusOr<std::optional<std::vector<WrittenSpan>>> ReadSpans(JsonObject obj
   std::optional<std::vector<WrittenSpan>> spans;
   if (const std::optional<JsonArray> results = AnnotationsOf(object).and_then(BestResults)) {
     spans.emplace();
-    // The others are relations, and choices for the whole text.
+    // The others are relations, choices for the whole text, and more about the last region.
+    std::optional<std::string_view> last_region;
     for (const JsonValue result : *results) {
-      if (result.at_pointer("/value/labels").is_array())
-        CHAINTAG_TRY(AddSpan(result["value"].value_unsafe(), storage, *spans));
+      const std::optional<JsonValue> value = Found<JsonValue>(result["value"]);
+      if (!value || !StudioLabelsOf(*value)) continue;
+      const std::optional<std::string_view> region = Found<std::string_view>(result["id"]);
+      const bool is_aside =
+          (*value)["taxonomy"].is_array() &&
+          (!Found<JsonValue>((*value)["start"]) || (region && region == last_region));
+      if (!is_aside) CHAINTAG_TRY(AddSpan(*value, storage, *spans));
+      last_region = region;
     }
     return spans;
   }

@@ -227,6 +227,7 @@ class TaggedSyntax final : public Syntax {
     sequence.columns.resize(1);
     Column& words = sequence.columns[0];
     SplitWords(line, options_.word_separator, words);
+    std::string_view* opener = nullptr;
     for (size_t position = 0; has_tags_ && position < words.size(); ++position) {
       std::string_view& word = words[position];
       const size_t slash = SlashOf(word);
@@ -237,8 +238,11 @@ class TaggedSyntax final : public Syntax {
       std::string_view tag = word.substr(slash + 1);
       word = word.substr(0, slash);
       // Brackets group the words of a name: [a/n b/n]nt.
-      if (word.size() > 1 && word.starts_with('[')) word.remove_prefix(1);
-      AddLabelCell(tag.substr(0, tag.find(']', 1)), options_, sequence);
+      if (word.size() > 1 && word.starts_with('[')) opener = &word;
+      const size_t closer = tag.find(']', 1);
+      if (closer != std::string_view::npos && opener != nullptr)
+        std::exchange(opener, nullptr)->remove_prefix(1);
+      AddLabelCell(tag.substr(0, closer), options_, sequence);
     }
     return absl::OkStatus();
   }

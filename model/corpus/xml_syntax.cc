@@ -83,7 +83,8 @@ class XmlSyntax final : public Syntax {
     if (depth_ == kSequenceDepth) record_.line = XML_GetCurrentLineNumber(parser_.get());
     if (depth_ > kSequenceDepth)
       open_.push_back({text_.size(), 0, record_.sequence.storage.Keep(type)});
-    return absl::OkStatus();
+    // HTML's and TEI's line breaks.
+    return type == "br" || type == "lb" ? AddText(" ") : absl::OkStatus();
   }
 
   // A line break and its indent are one space.

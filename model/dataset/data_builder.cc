@@ -125,7 +125,6 @@ absl::Status DataBuilder::Add(const Record& record, const std::string& file) {
 }
 
 absl::Status DataBuilder::SettleIfSampled() {
-  constexpr size_t kSamplePositions = 20'000;
   const bool has_sample = !held_.empty() && examples_[held_.size() - 1].first >= kSamplePositions;
   return has_sample && !awaits_labels_ ? Settle(false) : absl::OkStatus();
 }
@@ -214,7 +213,8 @@ absl::Status DataBuilder::Settle(bool has_all_labels, const CompiledSplitting* s
       std::any_of(lines.lines.begin(), lines.lines.end(), std::mem_fn(&TemplateLine::UsesLexicon));
   const bool learns_lists =
       uses_lexicon || (info_.input.columns != 0 && !lines.CountedMacros().empty());
-  awaits_labels_ = (learns_lists || options_.keeps_sequences) && !has_all_labels;
+  awaits_labels_ =
+      (learns_lists || options_.keeps_sequences || options_.cross_validates) && !has_all_labels;
   data_.has_learned_lists = learns_lists;
   if (awaits_labels_) return absl::OkStatus();
   if (!uses_lexicon) DropLexicon(lines, spec);

@@ -12,6 +12,9 @@ struct CompiledSplitting;
 // the data. What it is given must outlive it.
 class DataBuilder {
  public:
+  // Features are chosen from so many, or more.
+  static constexpr size_t kSamplePositions = 20'000;
+
   DataBuilder(const DatasetOptions& options, const Model* init) : options_(options), init_(init) {}
 
   // Call in this order: Begin, Add for each training sequence, EndTraining, Add for each held-out

@@ -32,7 +32,7 @@ class Teacher {
 
   absl::Status AddDictionary(const std::string& path) {
     CHAINTAG_ASSIGN(const std::vector<DictionaryEntry> entries,
-                    ReadDictionary(path, options_.dictionary_encoding));
+                    ReadDictionary(path, options_.dictionary_encoding, DictionaryUse::kFeatures));
     // Named by number, since a model must not give away where its files were.
     std::string name;
     for (size_t number = 1; spec_.lists.contains(name = fmt::format("dictionary{}", number));)

@@ -73,7 +73,7 @@ class VectorFileReader {
 
   // word2vec and fastText begin with the number of words and their dimension.
   absl::Status Begin(std::string_view line) {
-    constexpr size_t kMostDimensions = 4'096;
+    constexpr size_t kMostDimensions = 2'048;
     std::string_view rest = line;
     const std::optional<size_t> words = ParseNumber<size_t>(TakeUntil(rest, ' '));
     if (const std::optional<size_t> dimension = ParseNumber<size_t>(rest); words && dimension) {

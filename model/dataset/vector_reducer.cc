@@ -63,8 +63,7 @@ void VectorReducer::FindComponents() {
   offset_.assign(out_stride, 0);
   const double largest = solver.eigenvalues()[size - 1];
   // A component's size sets how little the penalty holds its weights back. It goes by the root of
-  // its
-  // deviation, which is half way to whitening, and they come to this length.
+  // its deviation, which is half way to whitening, and they come to this length.
   constexpr double kLength = 3;
   const double deviations = solver.eigenvalues()
                                 .tail(static_cast<Eigen::Index>(components_))

@@ -10,8 +10,8 @@
 
 namespace chaintag {
 
-// Takes sequences to their results, a batch at a time: it prepares, scores and answers. It is all
-// of a Tagger's scratch space. What it is given must outlive it.
+// Takes sequences to their results, a batch at a time: it prepares, scores and answers. It holds
+// the scratch space for that. What it is given must outlive it.
 class Workspace {
  public:
   Workspace(const CompiledModel& model, const Limits& limits, BatchScorer& scorer,

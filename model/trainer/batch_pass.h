@@ -26,9 +26,9 @@ class BatchPass {
   // Turns a fully labelled member's derivatives by its state scores into their own derivatives.
   void KeepVariances(const ExampleBatch::Member& member);
 
+  void ScoreDirection(const float* direction);
   // Adds how fast those derivatives change as the weights move along `direction`, which is laid out
   // like the packed weights, and has been given to ScoreDirection for this batch.
-  void ScoreDirection(const float* direction);
   void AddLogLossCurvature(const ExampleBatch::Member& member, EdgeSink edge_sink);
 
   // Takes `margin` off the scores of the example's own labels, so that they must win by more.

@@ -118,8 +118,8 @@ class Reader {
 
   // `text` is where its tokens came from, if that is known.
   absl::Status AddTokens(const Record& record, const WordedText* text, const std::string& file) {
-    constexpr size_t kSamplePositions = 20'000;
-    if (show_ == nullptr || positions_ < kSamplePositions) CHAINTAG_TRY(builder_.Add(record, file));
+    if (show_ == nullptr || positions_ < DataBuilder::kSamplePositions)
+      CHAINTAG_TRY(builder_.Add(record, file));
     if (show_ != nullptr) CHAINTAG_TRY((*show_)(record, text));
     sequences_ += record.sequence.labels.empty() ? 0 : 1;
     positions_ += record.sequence.labels.size();

@@ -61,8 +61,8 @@ class ExampleUpdater {
   Buffer<uint8_t> is_touched_;
   std::vector<uint32_t> touched_;
   std::vector<std::pair<uint32_t, float>> pending_;
-  Ragged<uint32_t>
-      notable_;  // For each of those places, the offsets of the derivatives that count.
+  // For each of those places, the offsets of the derivatives that count.
+  Ragged<uint32_t> notable_;
 };
 
 }  // namespace chaintag

@@ -48,11 +48,11 @@ class Problem {
   const Weights& initial() const { return initial_; }
   size_t size() const { return indexes_.first.size(); }
 
-  // An optimiser works on a point, which a penalty pulls towards 0. That is the weights themselves,
-  // or with an anchor their distance from it.
   // What L2 is multiplied by for each weight: at least 1. Empty if there is no anchor.
   std::span<const float> stiffness() const { return stiffness_; }
   float StiffnessOf(size_t weight) const { return stiffness_.empty() ? 1 : stiffness_[weight]; }
+  // An optimiser works on a point, which a penalty pulls towards 0. That is the weights themselves,
+  // or with an anchor their distance from it.
   Buffer<float> PointOf(const Weights& weights) const;
   float WeightAt(std::span<const float> point, size_t weight) const {
     return anchor_.empty() ? point[weight] : anchor_[weight] + point[weight];

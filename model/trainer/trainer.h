@@ -26,9 +26,9 @@ struct Trained {
 // `init` is the model to start from, or null.
 absl::StatusOr<TrainingData> ReadTrainingData(const TrainOptions& options, const Model* init);
 
-// Shows each sequence as training would see it, with the text that it was split from, if any.
 struct WordedText;
 using ShowSequence = std::function<absl::Status(const Record&, const WordedText*)>;
+// Shows each sequence as training would see it, with the text that it was split from, if any.
 absl::Status ShowTrainingData(const TrainOptions& options, const ShowSequence& show);
 
 // The errors that need no data to be found.

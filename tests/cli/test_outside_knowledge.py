@@ -181,7 +181,7 @@ def test_vectors_summed_once_a_word_give_what_they_do_at_each_position(tmp_path,
         (b"a 1 2\nb 1.5 2 3\n", ":2: it has more"),
         (b"a 1 2\nb 1 nan\n", ':2: "nan" is not a number'),
         (b"2 2\na \0\0\x80\x3f", "text form"),
-        (b"2 5000\n", "limit of 4096"),
+        (b"2 5000\n", "limit of 2048"),
     ],
 )
 def test_a_bad_file_of_vectors(tmp_path, model, content, message):

@@ -1,5 +1,6 @@
 """What a request can add to a model, held to enumeration of all paths."""
 
+import gzip
 import itertools
 import json
 import math
@@ -228,3 +229,25 @@ def test_a_bad_file_of_phrases(tmp_path, entities):
     assert "limit of 500" in refusal(
         "tag", "-m", entities, "--phrases", write(tmp_path / "a", "x" * 501)
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "is_found"),
+    [
+        ("p.csv.gz", gzip.compress(b"New York,ORG\n"), True),
+        ("p.csv", "New York,ORG,50\n", True),
+        ("p.csv", "New York,ORG,-50\n", False),
+        ("p.csv", "name,type,longitude\nNew York,ORG,-74\n", True),
+    ],
+)
+def test_phrases_in_csv(tmp_path, entities, name, content, is_found):
+    flags = ["--phrases", write(tmp_path / name, content)]
+    [result] = tag_json(entities, [{"text": "We left New York."}], *flags)
+    assert (result["labels"][2:4] == ["B-ORG", "I-ORG"]) == is_found
+
+
+@pytest.mark.parametrize("names", [["Apollo 11", "Boeing 747"], ["iPhone 12 pro"]])
+def test_a_number_in_a_phrase_is_no_count(tmp_path, entities, names):
+    flags = ["--phrases", write(tmp_path / "p.txt", "".join(f"{name}\n" for name in names))]
+    [result] = tag_json(entities, [{"text": " ".join(names)}], *flags)
+    assert result["tokens"] == names

@@ -387,3 +387,36 @@ def test_colons_with_a_model_from_crfsuite(tmp_path, model):
     chaintag("import", tmp_path / "other", "-m", model)
     results = tag(model, "--format", "crfsuite", stdin="X\tw=:\n\nX\tt=12:30:45\n\nX\tu=a:b\n")
     assert [result["labels"] for result in results] == [["W"], ["T"], ["U"]]
+
+
+def words_read(path, *flags):
+    [read] = from_jsonl(chaintag("convert", path, *flags, "--output-format", "jsonl").stdout)
+    return " ".join(map("/".join, zip(read["tokens"], read["labels"], strict=True)))
+
+
+def test_a_bracket_that_opens_no_name_is_text(tmp_path):
+    path = write(tmp_path / "a.txt", "[1]/CD [a/n b/n]nt [x/SYM\n")
+    assert words_read(path, "--format", "tagged") == "[1]/CD a/n b/n [x/SYM"
+
+
+def test_a_line_break_in_xml_parts_words(tmp_path):
+    path = write(tmp_path / "a.xml", "<r><s><st>Main<br/>Street</st><lb/>here</s></r>")
+    assert words_read(path) == "Main/B-st Street/I-st here/O"
+
+
+def test_label_studios_other_controls(tmp_path):
+    def task(*values):
+        results = [{"id": "r", "value": {"start": 0, "end": 3} | value} for value in values]
+        item = {"data": {"text": "Ada ran"}, "annotations": [{"result": results}]}
+        return write(tmp_path / "a.json", json.dumps([item]))
+
+    taxonomy = {"taxonomy": [["Person", "Poet"]]}
+    assert words_read(task(taxonomy)) == "Ada/B-Poet ran/O"
+    assert words_read(task({"hypertextlabels": ["PER"]})) == "Ada/B-PER ran/O"
+    assert words_read(task({"labels": ["PER"]}, taxonomy)) == "Ada/B-PER ran/O"
+    assert "overlap" in refusal("convert", task({"labels": ["PER", "POET"]}))
+
+
+def test_a_header_past_the_limit_of_cells_is_named_as_that(tmp_path, entities):
+    path = write(tmp_path / "wide.csv", "address" + ",x" * 20_000 + "\nBath\n")
+    assert "limit of 20" in refusal("tag", "-m", entities, path, "--text-column", "address")

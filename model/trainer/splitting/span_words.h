@@ -24,8 +24,8 @@ class SpanWords {
   // The ends of spans that fall between two letters, by the kind of script.
   struct InnerEnds {
     size_t spaced = 0;
-    size_t syllabic =
-        0;  // Of Chinese and Japanese, in which a character means something by itself.
+    // Of Chinese and Japanese, in which a character means something by itself.
+    size_t syllabic = 0;
     size_t unspaced = 0;  // Of the others with no spaces, such as Thai.
   };
   const InnerEnds& inner_ends() const { return inner_ends_; }
