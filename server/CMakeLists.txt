@@ -1,4 +1,7 @@
-find_package(Boost 1.81 REQUIRED)
+# Only its headers are used, and conda-forge's come with no package file.
+find_path(BOOST_INCLUDE_DIR boost/beast.hpp REQUIRED)
+add_library(Boost::headers INTERFACE IMPORTED)
+target_include_directories(Boost::headers INTERFACE ${BOOST_INCLUDE_DIR})
 find_package(OpenSSL 3 REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 
