@@ -51,6 +51,8 @@ def as_input(value: Any) -> Input:
             return _only("tokens", value)
         if dict in kinds:
             return _only("features", value)
+    if isinstance(value, dict):
+        return _from_fields(value)
     if isinstance(value, Input):
         return value
     if isinstance(value, str | bytes):

@@ -46,7 +46,7 @@ def _flatten(features: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
 
 
 def _strings(values: Any, what: str) -> Any:
-    if isinstance(values, str | bytes):
+    if isinstance(values, (str, bytes)):
         raise TypeError(f"{what} must be a list of strings, not one string")
     return values
 
@@ -77,7 +77,10 @@ def add_sequence(sequence: Input, request: Any) -> None:
 
 def _fill(sequence: Input, message: Any) -> None:
     parts = (sequence.text, sequence.tokens, sequence.features, sequence.vectors, sequence.scores)
-    if all(part is None for part in parts):
+    for part in parts:
+        if part is not None:
+            break
+    else:
         raise ValueError("a sequence needs text, tokens, features or vectors")
     if sequence.text is not None:
         message.text = sequence.text
@@ -85,8 +88,10 @@ def _fill(sequence: Input, message: Any) -> None:
         message.tokens.extend(_strings(sequence.tokens, "tokens"))
     for column in () if sequence.columns is None else sequence.columns:
         message.columns.add(values=_strings(column, "each column"))
-    features: Any = () if sequence.features is None else sequence.features
-    for position in features.items() if is_item_sequence(features) else features:
+    features: Any = sequence.features
+    if features is not None and is_item_sequence(features):
+        features = features.items()
+    for position in () if features is None else features:
         pairs = list(_flatten(position))
         message.features.add(names=[name for name, _ in pairs], values=[v for _, v in pairs])
     if sequence.vectors is not None:
