@@ -74,9 +74,9 @@ absl::Status Attributes::Fill(size_t id, std::span<const std::string_view> cells
   const Attribute& attribute = attributes_[id];
   AttributeValues& values = scratch.values[id];
   if (attribute.derivation == Derivation::kCell) {
-    std::transform(cells.begin(), cells.end(), &values.hashes[first],
+    std::transform(cells.begin(), cells.end(), values.hashes.data() + first,
                    [](std::string_view cell) { return HashText(cell); });
-    if (with_texts) std::copy(cells.begin(), cells.end(), &values.texts[first]);
+    if (with_texts) std::copy(cells.begin(), cells.end(), values.texts.data() + first);
     return absl::OkStatus();
   }
   const AttributeValues& parent = scratch.values[attribute.parent];
